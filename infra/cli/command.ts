@@ -1,6 +1,5 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { UserError } from '../input/diagnostics.ts';
-import { loadProject, type Project } from '../project/load.ts';
+import type { Project } from '../project/load.ts';
 import { printDiagnostics } from '../terminal/output.ts';
 
 /** A command sets `process.exitCode` to `denied`, and throws a UserError for `unevaluated`. */
@@ -17,6 +16,8 @@ export function projectDirOf(command: Command): string {
 
 /** Loads the project that `--project` names, and prints its warnings. */
 export async function projectOf(command: Command): Promise<Project> {
+  // Every command imports this file, and `serve` must not hold the compilers.
+  const { loadProject } = await import('../project/load.ts');
   const project = await loadProject(projectDirOf(command));
   printDiagnostics(project.warnings);
   return project;
@@ -36,12 +37,6 @@ export function wholeNumber(least: number, most: number): (text: string) => numb
     if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
     throw new InvalidArgumentError(`Give a whole number from ${least} to ${most}.`);
   };
-}
-
-/** For a command that goes on after a mistake in the project. */
-export function printUserError(error: unknown): void {
-  if (!(error instanceof UserError)) throw error;
-  printDiagnostics(error.diagnostics);
 }
 
 /** Such as `90s` or `10m`, in milliseconds. */

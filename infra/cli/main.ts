@@ -1,7 +1,6 @@
 import { Command, CommanderError } from 'commander';
 import { VERSION } from '../codegen/own-files.ts';
-import { UserError } from '../input/diagnostics.ts';
-import { printDiagnostics } from '../terminal/output.ts';
+import { printDiagnostics, printError } from '../terminal/output.ts';
 import { type CommandModule, EXIT } from './command.ts';
 
 /** In the order of the help. Only the command that runs is loaded. */
@@ -62,10 +61,7 @@ export async function main(argv: readonly string[]): Promise<number> {
     return Number(process.exitCode ?? EXIT.fine);
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.fine : EXIT.unevaluated;
-    if (error instanceof UserError) printDiagnostics(error.diagnostics);
-    else if (error instanceof Error && 'syscall' in error)
-      printDiagnostics([{ severity: 'error', message: error.message }]);
-    else console.error(error);
+    printError(error);
     return EXIT.unevaluated;
   }
 }

@@ -3,25 +3,18 @@ import type { Server } from 'node:https';
 import { type AddressInfo, isIPv6, Server as NetServer } from 'node:net';
 import { createSecureContext } from 'node:tls';
 import type { Command } from 'commander';
-import type { Handler } from '../../functions/edge.ts';
 import { surviveStrayErrors } from '../../functions/stray-errors.ts';
-import { importCode } from '../codegen/import-code.ts';
 import { readCertificates } from '../input/certificates.ts';
 import { UserError } from '../input/diagnostics.ts';
 import { readText } from '../input/files.ts';
 import { isLoopback } from '../input/loopback.ts';
 import type { KeyPair } from '../operate/serve/certificates.ts';
 import { exampleCall } from '../operate/serve/example.ts';
+import { ServedProject } from '../operate/serve/served-project.ts';
 import { createGateway } from '../operate/serve/server.ts';
-import { GUESTS_VARIABLE, namedGuests } from '../project/guests.ts';
-import { buildHandlers } from '../project/handlers.ts';
-import type { Project } from '../project/load.ts';
-import { inStage } from '../project/narrow.ts';
-import { buildIdOf } from '../project/project-module.ts';
-import { findStage } from '../project/stages.ts';
-import { ProjectWatcher } from '../project/watch.ts';
-import { printDiagnostics } from '../terminal/output.ts';
-import { collect, examples, printUserError, projectDirOf, wholeNumber } from './command.ts';
+import { GUESTS_VARIABLE } from '../project/guests.ts';
+import { printError } from '../terminal/output.ts';
+import { collect, examples, projectDirOf, wholeNumber } from './command.ts';
 
 const DEFAULT_PORT = 8443;
 /** As long as any caller waits for an answer. */
@@ -66,11 +59,11 @@ export function register(program: Command): void {
 }
 
 async function serve(options: Options, command: Command): Promise<void> {
-  const watcher = new ProjectWatcher(projectDirOf(command));
-  const handlers = new Map<string, Handler>();
-  const { project, buildId } = await install(await watcher.load(), options.stage, handlers);
+  const project = new ServedProject({ projectDir: projectDirOf(command), stage: options.stage });
+  const { handlers } = project;
+  const { buildId, dir, openCluster } = await project.build();
 
-  const { tls, caFile } = await tlsFor(options, project.dir);
+  const { tls, caFile } = await tlsFor(options, dir);
   const isLocal = isLoopback(options.host);
   const clientCa = options.clientCa && readCertificates(options.clientCa);
   const server = createGateway({ handlers, tls, clientCa, host: { openWithoutCredentials: isLocal } });
@@ -85,37 +78,21 @@ async function serve(options: Options, command: Command): Promise<void> {
 
   const url = `https://${isIPv6(options.host) ? `[${options.host}]` : options.host}:${(server.address() as AddressInfo).port}`;
   console.error(`Serving build ${buildId} on ${url}${caFile ? `, with the CA in ${caFile}` : ''}`);
-  const [open] = project.fleet.value.clusters.filter(({ credentials }) => !credentials?.length);
-  if (open && !isLocal)
-    console.error(`Clusters with no credential, such as "${open.name}", get 401 here: they are open on loopback only.`);
-  if (open && isLocal && options.example)
-    console.log(`Try a Pod that is named after its creator:\n${exampleCall(url, open.name, caFile)}`);
+  if (openCluster && !isLocal)
+    console.error(
+      `Clusters with no credential, such as "${openCluster}", get 401 here: they are open on loopback only.`,
+    );
+  if (openCluster && isLocal && options.example)
+    console.log(`Try a Pod that is named after its creator:\n${exampleCall(url, openCluster, caFile)}`);
   while (options.watch) {
-    await watcher.nextEdit();
+    await project.nextEdit();
     try {
-      console.error(`Now serving build ${(await install(await watcher.load(), options.stage, handlers)).buildId}`);
+      console.error(`Now serving build ${(await project.build()).buildId}`);
     } catch (error) {
-      printUserError(error);
+      printError(error);
       console.error('The last good build is still being served');
     }
   }
-}
-
-/** Replaces all the handlers at once, and only when all have loaded. */
-async function install(
-  whole: Project,
-  stage: string | undefined,
-  handlers: Map<string, Handler>,
-): Promise<{ project: Project; buildId: string }> {
-  printDiagnostics(whole.warnings);
-  const project =
-    stage === undefined ? whole : inStage(whole, findStage(whole.fleet.value, stage), namedGuests() ?? []);
-  const { buildId, code } = await buildHandlers(project, buildIdOf(whole));
-  const loaded = new Map<string, Handler>();
-  for (const [name, text] of Object.entries(code))
-    loaded.set(name, (await importCode<{ handler: Handler }>(name, text)).handler);
-  for (const [name, handler] of loaded) handlers.set(name, handler);
-  return { project, buildId };
 }
 
 async function tlsFor(

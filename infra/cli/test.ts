@@ -1,6 +1,7 @@
 import { relative } from 'node:path';
 import type { Command } from 'commander';
 import { Diagnostics, formatDiagnostic, formatPosition, type Position, UserError } from '../input/diagnostics.ts';
+import { filesRead } from '../input/files.ts';
 import type { TestResult } from '../languages/migration.ts';
 import { testBench } from '../offline/testing/bench.ts';
 import { readCases } from '../offline/testing/cases.ts';
@@ -10,8 +11,8 @@ import { findEngineTests } from '../project/engine-tests.ts';
 import { instantiate } from '../project/instantiate.ts';
 import type { Project } from '../project/load.ts';
 import { ProjectWatcher } from '../project/watch.ts';
-import { paint, printable, printDiagnostics } from '../terminal/output.ts';
-import { EXIT, examples, printUserError, projectDirOf, projectOf } from './command.ts';
+import { paint, printable, printError } from '../terminal/output.ts';
+import { EXIT, examples, projectDirOf, projectOf } from './command.ts';
 
 export function register(program: Command): void {
   program
@@ -30,14 +31,12 @@ type Result = TestResult & { unevaluated?: boolean };
 
 async function test(filter: string | undefined, { watch }: { watch?: boolean }, command: Command): Promise<void> {
   if (!watch) return runTests(await projectOf(command), filter);
-  for (const watcher = new ProjectWatcher(projectDirOf(command)); ; await watcher.nextEdit()) {
+  for (const watcher = new ProjectWatcher(projectDirOf(command), filesRead); ; await watcher.nextEdit()) {
     console.clear();
     try {
-      const project = await watcher.load();
-      printDiagnostics(project.warnings);
-      await runTests(project, filter);
+      await runTests(await projectOf(command), filter);
     } catch (error) {
-      printUserError(error);
+      printError(error);
     }
     console.error('Waiting for an edit');
   }

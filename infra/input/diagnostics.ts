@@ -30,6 +30,12 @@ export class UserError extends Error {
   }
 }
 
+/** What to tell the user of their own mistake, or of the system's refusal. Undefined for a fault of ours. */
+export function diagnosticsOf(error: unknown): readonly Diagnostic[] | undefined {
+  if (error instanceof UserError) return error.diagnostics;
+  return error instanceof Error && 'syscall' in error ? [{ severity: 'error', message: error.message }] : undefined;
+}
+
 /** Collects findings, so that one run reports them all. */
 export class Diagnostics {
   readonly all: Diagnostic[] = [];

@@ -1,31 +1,25 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { filesRead, listFiles } from '../input/files.ts';
-import { loadProject, type Project } from './load.ts';
+import { listFiles } from '../input/files.ts';
 
 const POLL_MS = 250;
 
-/** Loads a project again and again, each time after an edit. It polls, since editors and git replace files unseen by fs.watch. */
+/** Waits for edits of a project. It polls, since editors and git replace files unseen by fs.watch. */
 export class ProjectWatcher {
   readonly #dir: string;
-  #codeFiles: readonly string[] = [];
-  #stamps = new Map<string, string>();
-  #loadedAt = 0;
+  readonly #filesRead: ReadonlySet<string>;
+  #stamps: Map<string, string>;
+  #loadedAt = Date.now();
 
-  constructor(dir: string) {
+  /** Make it just before the first load. It follows policies/, and whatever the loads add to `filesRead`. */
+  constructor(dir: string, filesRead: ReadonlySet<string>) {
     this.#dir = dir;
-  }
-
-  async load(): Promise<Project> {
+    this.#filesRead = filesRead;
     this.#stamps = this.#look();
-    this.#loadedAt = Date.now();
-    const project = await loadProject(this.#dir);
-    this.#codeFiles = project.codeFiles.filter((path) => !path.includes('node_modules'));
-    return project;
   }
 
-  /** Resolves once something has changed since the last load began, and has then been still for a moment. */
+  /** Resolves once something has changed since the last load began, and has then been still. The next load begins then. */
   async nextEdit(): Promise<void> {
     let [last, isEdited] = [this.#stamps, false];
     for (;;) {
@@ -36,13 +30,14 @@ export class ProjectWatcher {
       const differs = [...new Set([...last.keys(), ...now.keys()])].some((path) =>
         last.has(path) ? last.get(path) !== now.get(path) : isNew(path),
       );
-      if (isEdited && !differs) return;
+      if (isEdited && !differs) break;
       [last, isEdited] = [now, isEdited || differs];
     }
+    [this.#stamps, this.#loadedAt] = [last, Date.now()];
   }
 
   #look(): Map<string, string> {
-    const paths = [...listFiles(join(this.#dir, 'policies')), ...filesRead, ...this.#codeFiles];
+    const paths = [...listFiles(join(this.#dir, 'policies')), ...this.#filesRead];
     return new Map(
       paths.map((path) => {
         const stats = statSync(path, { throwIfNoEntry: false });

@@ -1,5 +1,5 @@
 import { styleText } from 'node:util';
-import { type Diagnostic, formatDiagnostic } from '../input/diagnostics.ts';
+import { type Diagnostic, diagnosticsOf, formatDiagnostic } from '../input/diagnostics.ts';
 
 export type Style = 'red' | 'yellow' | 'green' | 'cyan' | 'dim' | 'bold';
 
@@ -21,4 +21,11 @@ export function printDiagnostics(diagnostics: readonly Diagnostic[]): void {
     const label = paint(severity === 'error' ? 'red' : 'yellow', `${severity}:`, process.stderr);
     console.error(formatDiagnostic({ ...diagnostic, message: printable(message) }).replace(`${severity}:`, label));
   }
+}
+
+/** Only a fault of ours is printed with its stack. */
+export function printError(error: unknown): void {
+  const diagnostics = diagnosticsOf(error);
+  if (diagnostics) printDiagnostics(diagnostics);
+  else console.error(error);
 }

@@ -69,7 +69,7 @@ async function warm() {
   ]);
   const [floor, opa, ours, fleet, nativeMutator, typescriptMutator] = servers;
   await checkVerdicts([opa, ours, fleet], [nativeMutator, typescriptMutator]);
-  for (const server of servers) await server.cost(REVIEW, server === opa ? 500 : 12_000);
+  for (const server of servers) await server.warmUp(REVIEW, server === opa ? 500 : 12_000);
   const tenfold = enlarged(10 * REVIEW.length);
   const compare = await interleave(
     {
@@ -121,7 +121,7 @@ async function kyverno() {
     spoil(review.request.object);
     assert.ok((await ours.ask(review)).status.message.startsWith(`[${policy.metadata.name}]`));
   }
-  for (const server of [floor, ours]) await server.cost(REVIEW, 8000);
+  for (const server of [floor, ours]) await server.warmUp(REVIEW, 8000);
   const compare = await interleave(
     { floor: () => floor.cost(REVIEW, 300), ours: () => ours.cost(REVIEW, 300) },
     31,

@@ -26,7 +26,7 @@ export async function measureImages(interleave) {
   assert.equal((await ours.ask(cached)).allowed, true);
   assert.equal((await ours.ask(reviewWith([registry.pinned('bundle-wrong-key')]))).allowed, false);
 
-  for (const server of [floor, ours]) await server.cost(cached, 6000);
+  for (const server of [floor, ours]) await server.warmUp(cached, 6000);
   const warm = await interleave({ ours: () => ours.cost(cached, 300), floor: () => floor.cost(cached, 300) }, 21, 'µs');
   warm('CPU a Pod with three cached images / the floor', 'ours', 'floor', 2);
 

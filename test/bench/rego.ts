@@ -58,6 +58,6 @@ export async function startRegoSides(documents = TEN_TEMPLATES) {
   assert.equal(working[0]?.level, 0);
   const [best, ...others] = working.sort((a, b) => a.cost - b.cost);
   await Promise.all(others.map(({ server }) => server.stop()));
-  await ours.cost(REVIEW, 8000);
+  await ours.warmUp(REVIEW, 8000);
   return { project, ours, opa: best.server, level: best.level, messages: expected[1] };
 }

@@ -31,6 +31,9 @@ createServer({ cert: readFileSync(cert), key: readFileSync(key), keepAliveTimeou
 }).listen(port, '127.0.0.1');`,
 });
 const file = (name) => join(files, name);
+/** Not beside the certificate: OPA watches that folder, and would wake for each line of another server's log. */
+const logs = scratch();
+const runningPids = new Set<number>();
 
 /** Nanoseconds on a CPU, over all threads, as Linux counts them. */
 function cpuTime(pid) {
@@ -43,9 +46,10 @@ function cpuTime(pid) {
 
 async function startServer(command, argsFor, path) {
   const port = await freePort();
-  const { child, stop } = start(command, argsFor(port), {
-    stdio: ['ignore', openSync(file(`${port}.log`), 'w'), 'ignore'],
-  });
+  const log = join(logs, `${port}.log`);
+  const { child, stop, exited } = start(command, argsFor(port), { stdio: ['ignore', openSync(log, 'w'), 'ignore'] });
+  runningPids.add(child.pid);
+  exited.then(() => runningPids.delete(child.pid));
   const url = `https://127.0.0.1:${port}${path}?timeout=10s`;
   const agent = new Agent({ keepAlive: true, maxSockets: CONNECTIONS, ca: authority.cert });
   await eventually(() => call(url, { agent, body: '{}' }));
@@ -73,11 +77,16 @@ async function startServer(command, argsFor, path) {
       }
       return waits;
     },
-    lastLogLine: () =>
-      readFileSync(file(`${port}.log`), 'utf8')
-        .trimEnd()
-        .split('\n')
-        .at(-1),
+    lastLogLine: () => readFileSync(log, 'utf8').trimEnd().split('\n').at(-1),
+    /** Fails unless the other servers rest meanwhile, since one that works would slow the side that is measured. */
+    async warmUp(text, count) {
+      const others = [...runningPids].filter((pid) => pid !== child.pid);
+      const othersTime = () => others.reduce((sum, pid) => sum + cpuTime(pid), 0);
+      const before = othersTime();
+      const own = await this.cost(text, count);
+      const idle = (othersTime() - before) / 1000 / count;
+      assert.ok(idle < own / 10, `servers that should rest took ${idle.toFixed(0)} µs for each review of another`);
+    },
     /** Microseconds of the server's CPU for each of `count` reviews. */
     async cost(text, count) {
       const [body, before] = [Buffer.from(text), cpuTime(child.pid)];

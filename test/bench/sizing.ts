@@ -12,7 +12,7 @@ export async function measureSizing() {
   for (const clusters of [10, 100, 1000]) {
     const project = await benchProject({ 'rules.yaml': validations(10) }, { clusters });
     const server = await startPratique(project);
-    await server.cost(REVIEW, 12_000);
+    await server.warmUp(REVIEW, 12_000);
     fleets.push({ clusters, project, server, start: firstVerdict(project, REVIEW), waits: [], starts: [] });
   }
   for (let round = 0; round < 21; round++) {

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { nameDigest } from '../../lib/fleet/scope.ts';
 import { type Diagnostics, formatPosition } from '../input/diagnostics.ts';
-import { isManifestFile, listFiles, readText } from '../input/files.ts';
+import { filesRead, isManifestFile, listFiles, readText } from '../input/files.ts';
 import type { Source } from '../input/source.ts';
 import { parseObjects } from '../input/yaml.ts';
 import { knownKinds } from '../kubernetes/known-kinds.ts';
@@ -61,12 +61,15 @@ export async function readPolicyFolder(projectDir: string, diagnostics: Diagnost
   }
   const own = loaded.flatMap(({ policies }) => policies);
   checkNames(own, diagnostics);
+  const inputs = loaded.flatMap((each) => each.inputs ?? []);
+  // A bundler reads these itself, and `--watch` must follow them too.
+  for (const path of inputs) if (!path.includes('node_modules')) filesRead.add(path);
   return {
     // A project's own policy wins, so that a new built-in never breaks a project that already uses its name.
     catalog: new Map([...builtInPolicies(), ...own].map((policy) => [policy.name, policy])),
     authorizers: loaded.flatMap(({ authorizers }) => authorizers ?? []),
     crds: documents.crds,
-    inputs: loaded.flatMap(({ inputs }) => inputs ?? []),
+    inputs,
   };
 }
 

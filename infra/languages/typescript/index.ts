@@ -7,7 +7,7 @@ import { bundle, isOwnRunTimeCode } from '../../codegen/bundle.ts';
 import { importCode } from '../../codegen/import-code.ts';
 import type { Emit } from '../../codegen/module-writer.ts';
 import { positionInPolicies } from '../../codegen/stack-positions.ts';
-import { filesRead, readText } from '../../input/files.ts';
+import { readText } from '../../input/files.ts';
 import type { CodeLanguage, Contact, LoadContext, Loaded } from '../language.ts';
 import { checkDefinition, definitionSource } from './definition-check.ts';
 
@@ -23,7 +23,6 @@ async function loadFiles(paths: readonly string[], { projectDir, diagnostics }: 
   const { code, sourceMap, inputs, imported } = await bundle({ projectDir, projectModule, sourceMap: true });
   const loaders = (await importCode<{ default: (() => Promise<Exports>)[] }>('policies', code, sourceMap)).default;
   found.inputs = inputs.filter((path) => !isOwnRunTimeCode(path));
-  for (const path of found.inputs) if (!path.includes('node_modules')) filesRead.add(path);
 
   const seen = new Set<unknown>();
   for (const [index, path] of paths.entries()) {

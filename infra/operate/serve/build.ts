@@ -1,5 +1,5 @@
-// `serve` builds in a process of its own, so that a build holds up no review and a policy's top level cannot end the
-// server. The server's heap then has only the bundles, as Lambda's has, which also makes each review cheaper.
+// `serve` builds in a process of its own, so that a build neither holds up a review nor ends the server when it dies.
+// The server's heap then has the bundles and no compiler, as Lambda's has, which also makes each review cheaper.
 
 import { fork } from 'node:child_process';
 import { once } from 'node:events';

@@ -55,7 +55,8 @@ async function eksToken(cluster: string, region: string, keys: AwsKeys): Promise
 async function assumeRole(roleArn: string, region: string, keys: AwsKeys, signal: AbortSignal): Promise<AwsKeys> {
   const input = { Action: 'AssumeRole', Version: STS_VERSION, RoleArn: roleArn, RoleSessionName: 'pratique' };
   const headers = { 'content-type': 'application/x-www-form-urlencoded' };
-  const [body, action] = [String(new URLSearchParams(input)), `assume ${roleArn}`];
+  const body = String(new URLSearchParams(input));
+  const action = `assume ${roleArn}`;
   const text = await sendToAws({ service: 'sts', region, keys, headers, body, action }, signal);
   const field = (name: string): string => {
     const value = new RegExp(`<${name}>([^<]+)<`).exec(text)?.[1];

@@ -59,7 +59,11 @@ export function createReconciler(fleet: Fleet, { generations, writers, repairMin
     const report = ({ detail: _, ...outcome }: Outcome): void =>
       log({ ...job, resume: undefined, ...outcome }, { PolicyErrors: Number(outcome.action === 'error') });
     const { unchanged, paused } = await runPass({
-      ...{ generations, cluster, report, mustPause, now: new Date() },
+      generations,
+      cluster,
+      report,
+      mustPause,
+      now: new Date(),
       ...(job.task === 'hint' ? { only: readReference(job.trigger) } : { resume: job.resume }),
       api: new ClusterApi(patient(settings), clientFor(settings)),
     });

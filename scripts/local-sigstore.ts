@@ -16,7 +16,8 @@ function asStored(entry) {
   if (entry.kind === 'hashedrekord') return entry;
   const { envelope } = entry.spec.proposedContent ?? entry.spec.content;
   const { payload, signatures } = JSON.parse(envelope);
-  const [hash, payloadHash] = [hashOf(envelope), hashOf(Buffer.from(payload, 'base64'))];
+  const hash = hashOf(envelope);
+  const payloadHash = hashOf(Buffer.from(payload, 'base64'));
   if (entry.kind === 'intoto')
     return { ...entry, spec: { content: { hash, payloadHash }, publicKey: entry.spec.publicKey } };
   const signature = { signature: signatures[0].sig, verifier: entry.spec.proposedContent.verifiers[0] };
@@ -71,7 +72,8 @@ export async function startSigstore(folder) {
   });
 
   const url = `http://${listening.host}`;
-  const [certificateLogKeys, logKeys] = [newKeys(), newKeys()];
+  const certificateLogKeys = newKeys();
+  const logKeys = newKeys();
   const authority = await initializeCA(newKeys(), await initializeCTLog(certificateLogKeys));
   const log = await initializeTLog(url, logKeys);
   const read = (name) => readFileSync(join(folder, name), 'utf8');

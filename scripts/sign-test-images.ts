@@ -25,7 +25,8 @@ const folder = scratch({
     components: [{ type: 'library', name: 'left-pad', version: '1.3.0' }],
   }),
 });
-const [cosign, cosign2] = [cosignIn(folder), cosignIn(folder, 'cosign2')];
+const cosign = cosignIn(folder);
+const cosign2 = cosignIn(folder, 'cosign2');
 const { url, stop } = await startSigstore(folder);
 
 const OTHER_KEYS = { rsa: ['rsa', { modulusLength: 2048 }], p384: ['ec', { namedCurve: 'P-384' }] };
@@ -52,12 +53,10 @@ await cosign('signing-config', 'create', '--out=logged.json', services, service(
 const encoded = (value) => Buffer.from(JSON.stringify(value)).toString('base64url');
 const as = (sub) => `--identity-token=${encoded({ alg: 'RS256' })}.${encoded({ iss: ISSUER, sub })}.c2ln`;
 const predicate = (type) => [`--type=${type}`, `--predicate=${type}.json`];
-const [GOOD, OTHER, SLSA, SBOM] = [
-  '--key=good.key',
-  '--key=other.key',
-  predicate('slsaprovenance1'),
-  predicate('cyclonedx'),
-];
+const GOOD = '--key=good.key';
+const OTHER = '--key=other.key';
+const SLSA = predicate('slsaprovenance1');
+const SBOM = predicate('cyclonedx');
 const ONLINE = ['--yes', '--oidc-disable-ambient-providers', '--trusted-root=trusted-root.json'];
 const OLD_WAY = [
   '--use-signing-config=false',

@@ -32,7 +32,8 @@ function init(dir: string, { from = installedFrom() }: Options): void {
   if (statSync(dir, { throwIfNoEntry: false })?.isDirectory() === false)
     throw new UserError(`${dir} is a file, not a folder`);
   const isTaken = (path: string): boolean => lstatSync(join(dir, path), { throwIfNoEntry: false }) !== undefined;
-  const [hasFleet, hasPackage] = [['fleet.yaml', 'fleet.yml'].some(isTaken), isTaken('package.json')];
+  const hasFleet = ['fleet.yaml', 'fleet.yml'].some(isTaken);
+  const hasPackage = isTaken('package.json');
   const tarball = `vendor/${TARBALL_NAME}`;
   const files: Record<string, string | Buffer> = scaffold(from ?? `file:${tarball}`);
   if (!from && !hasPackage) files[tarball] = packSelf();

@@ -29,7 +29,9 @@ export function splitDocuments(text: string): Piece[] {
 function jsonObjects(text: string): Piece[] | undefined {
   if (!/^\s*\{/.test(text)) return undefined;
   const pieces: Piece[] = [];
-  let [offset, depth, isQuoted] = [0, 0, false];
+  let offset = 0;
+  let depth = 0;
+  let isQuoted = false;
   for (const { index, 0: token } of text.matchAll(/\\.|["{}]/g)) {
     if (token === '"') isQuoted = !isQuoted;
     if (isQuoted) continue;

@@ -47,7 +47,8 @@ const FOLDED_BREAK = /\u0085|[\s\\][\u2028\u2029]|[\u2028\u2029]\s/;
 export function parseLeniently(text: string, check: (token: Token) => void = () => {}): Document.Parsed[] {
   const parser = new Parser();
   const trees: CST.Token[] = [];
-  let [previous, depth] = ['', 0];
+  let previous = '';
+  let depth = 0;
   for (const source of new LenientLexer().lex(text)) {
     const type = previous === CST.SCALAR ? 'text' : CST.tokenType(source);
     if (type === 'flow-map-start' || type === 'flow-seq-start') depth++;

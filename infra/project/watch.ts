@@ -21,7 +21,8 @@ export class ProjectWatcher {
 
   /** Resolves once something has changed since the last load began, and has then been still. The next load begins then. */
   async nextEdit(): Promise<void> {
-    let [last, isEdited] = [this.#stamps, false];
+    let last = this.#stamps;
+    let isEdited = false;
     for (;;) {
       await sleep(POLL_MS);
       const now = this.#look();

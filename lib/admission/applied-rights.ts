@@ -12,7 +12,8 @@ export function withAppliedRights(source: StateSource, { lacksRight }: AppliedEn
       if (!lacksRight(verb, type)) throw error;
       throw new NotGranted(`cannot ${verb} ${pluralOf(type)} until the cluster's manifests are applied again`);
     };
-  const [create, checkAccess] = [source.create?.bind(source), source.checkAccess?.bind(source)];
+  const create = source.create?.bind(source);
+  const checkAccess = source.checkAccess?.bind(source);
   return {
     get: (query, signal) => source.get(query, signal).catch(explain('get', query)),
     list: (query, signal) => source.list(query, signal).catch(explain('list', query)),

@@ -57,7 +57,8 @@ export class PolicyContext implements Context {
   }
 
   get state(): ScopedState {
-    const [source, { stale }] = [this.#evaluation.state(), this.#evaluation.selection];
+    const source = this.#evaluation.state();
+    const { stale } = this.#evaluation.selection;
     return new ScopedState(
       source && stale ? withAppliedRights(source, stale.applied) : source,
       this.#planned.policy.reads,

@@ -16,7 +16,8 @@ export function isRelease(request: AdmissionRequest): boolean {
   if (operation !== 'UPDATE') return false;
   const [after, before] = [request.object, request.oldObject] as (Unstructured | null | undefined)[];
   if (!after?.metadata || !before?.metadata) return false;
-  const [isDeleted, isController] = [Boolean(before.metadata.deletionTimestamp), isReleasingController(userInfo)];
+  const isDeleted = Boolean(before.metadata.deletionTimestamp);
+  const isController = isReleasingController(userInfo);
   if (!isDeleted && !isController) return false;
 
   // A Namespace has further finalizers, which are all of its spec.

@@ -11,7 +11,8 @@ type Container = Record<string, unknown>;
  * new below the cut: it deletes the object, replaces it with a shallower one, or only removes finalizers.
  */
 export function cutForDeletion(request: AdmissionRequest): boolean {
-  const [now, before] = [cutOff(request.object), cutOff(request.oldObject)];
+  const now = cutOff(request.object);
+  const before = cutOff(request.oldObject);
   if (nestingViolation(request)) return false;
   return now.length === 0 || (isRelease(request) && areEqual(now, before));
 }

@@ -91,13 +91,15 @@ export function nextScanRecord(outcome: ScanOutcome, previous?: ScanRecord): Sca
   const earlier = previous?.findings ?? [];
   const firstSeen = new Map(earlier.map((finding) => [identityOf(finding), finding.firstSeen]));
   const seen = scan.findings.map((finding) => recorded(finding, firstSeen.get(identityOf(finding)) ?? time, time));
-  const [identities, policies] = [new Set(seen.map(identityOf)), new Set(scan.policies)];
+  const identities = new Set(seen.map(identityOf));
+  const policies = new Set(scan.policies);
   const unconfirmed = earlier.filter(
     (finding) => status !== 'complete' && policies.has(finding.policy) && !identities.has(identityOf(finding)),
   );
   const findings = [...seen, ...unconfirmed];
 
-  const [counts, day] = [countFindings(findings), time.slice(0, 10)];
+  const counts = countFindings(findings);
+  const day = time.slice(0, 10);
   const earlierDays = (previous?.history ?? []).filter((entry) => entry.day < day);
   return {
     ...SCAN_RECORD,

@@ -87,7 +87,8 @@ export class LiveState implements StateSource {
   /** Finding nothing is believed only of a read that began after the question, as the object may be brand new. */
   async #read(path: string, fresh: boolean | undefined, signal: AbortSignal, load: Load<Objects>): Promise<Objects> {
     sharedCache ??= new Cache(MAX_BYTES);
-    const [key, asked] = [`${this.#id} ${path}`, sharedCache.moment];
+    const key = `${this.#id} ${path}`;
+    const asked = sharedCache.moment;
     let didRead = false;
     const read: Load<Objects> = (shared) => {
       didRead = true;

@@ -81,7 +81,8 @@ export class LiveImages implements ImageSource {
     const key = this.#keyFor(image, question);
     const load = async (shared: AbortSignal): Promise<Loaded<Evidence>> => {
       if (!this.#readEvidence) throw new TypeError(`the policy's "calls" lacks 'signatures'`);
-      const [home, began] = [question.repository ? referenceOf(question.repository) : image, Date.now()];
+      const home = question.repository ? referenceOf(question.repository) : image;
+      const began = Date.now();
       const loaded = await this.#readEvidence(this.#open(home, shared), image.digest, question, shared);
       if (this.#settled.size >= MAX_SETTLED) this.#settled.clear();
       this.#settled.set(key, { evidence: new WeakRef(loaded.value), expires: began + loaded.lifetimeMs });

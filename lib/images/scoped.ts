@@ -36,13 +36,15 @@ export class ScopedImages implements Images {
   }
 
   async verify(image: string, trust: Trust): Promise<Verification> {
-    const [signers, pinned] = [new Signers(trust, []), await this.pin(referenceOf(image))];
+    const signers = new Signers(trust, []);
+    const pinned = await this.pin(referenceOf(image));
     const read = (evidence: Evidence): Verification => signers.verify(evidence, pinned.digest);
     return this.weigh(pinned, signers.question, read, ({ verified }) => verified);
   }
 
   async attestations(image: string, trust: Trust, type: string): Promise<Attestation[]> {
-    const [signers, pinned] = [new Signers(trust, [type]), await this.pin(referenceOf(image))];
+    const signers = new Signers(trust, [type]);
+    const pinned = await this.pin(referenceOf(image));
     const read = (evidence: Evidence): Attestation[] => signers.attestations(evidence, type);
     return this.weigh(pinned, signers.question, read, (found) => found.length > 0);
   }

@@ -106,7 +106,8 @@ export function nameOf({ name, kms, identity, identityRegExp }: Signer): string 
 
 function identityMatcher(signer: Signer): Matcher {
   const [isIdentity, isIssuer] = (['identity', 'issuer'] as const).map((part) => {
-    const [exact, source] = [signer[part], signer[`${part}RegExp`]];
+    const exact = signer[part];
+    const source = signer[`${part}RegExp`];
     if (exact) return (text: string) => text === exact;
     if (!source) throw new TypeError('a signer needs a key, or both an identity and an issuer');
     // Compiled alone first, so that a stray ")" cannot close the group that anchors it.

@@ -71,7 +71,8 @@ function restoreLargeIntegers(rounded: unknown, quoted: unknown): unknown {
   for (let pair = pending.pop(); pair; pair = pending.pop()) {
     const [target, source] = pair;
     for (const key of Object.keys(target)) {
-      const [value, exact] = [target[key], source[key]];
+      const value = target[key];
+      const exact = source[key];
       if (typeof value === 'number' && typeof exact === 'string') setOwn(target, key, BigInt(exact));
       else if (typeof value === 'object' && value !== null) pending.push([value as Container, exact as Container]);
     }

@@ -76,7 +76,8 @@ export function addQuantities(a: Quantity, b: Quantity): Quantity {
   }
   if (Math.abs(a.scale - b.scale) > MAX_SHIFT) throw new RangeError('quantities are too far apart to add');
   const scale = Math.min(a.scale, b.scale);
-  const [left, right] = [rescaled(a, scale).digits, rescaled(b, scale).digits];
+  const left = rescaled(a, scale).digits;
+  const right = rescaled(b, scale).digits;
   return { digits: left + right, scale, notation, wide: wide || ![left, right, left + right].every(fitsInt64) };
 }
 

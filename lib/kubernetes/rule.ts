@@ -101,8 +101,10 @@ function intersectNames(a: readonly string[], b: readonly string[]): Pick<Rule, 
 }
 
 function intersectResource(a: string, b: string): string | undefined {
-  const [[resourceA, subA], [resourceB, subB]] = [splitResource(a), splitResource(b)];
-  const [resource, sub] = [narrower(resourceA, resourceB), narrower(subA, subB)];
+  const [resourceA, subA] = splitResource(a);
+  const [resourceB, subB] = splitResource(b);
+  const resource = narrower(resourceA, resourceB);
+  const sub = narrower(subA, subB);
   if (resource === undefined || sub === undefined) return undefined;
   return sub === '' ? resource : `${resource}/${sub}`;
 }

@@ -50,6 +50,7 @@ export default defineMutation<Pod, { requests: Amounts; limits: Amounts }>({
 
 /** A limit below the request would make the Pod invalid. */
 function atLeast(request: string | undefined, limit: string): string {
-  const [requested, limited] = [parseQuantity(request ?? '0'), parseQuantity(limit)];
+  const requested = parseQuantity(request ?? '0');
+  const limited = parseQuantity(limit);
   return request && requested && limited && compareQuantities(requested, limited) > 0 ? request : limit;
 }

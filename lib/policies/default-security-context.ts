@@ -25,7 +25,8 @@ export default defineMutation<Pod, { fields: (typeof FIELDS)[number][] }>({
 
 /** Nothing here may contradict what the Pod says: the API server or the kubelet would then refuse it. */
 function defaultsFor({ spec, metadata }: Pod, { name, securityContext }: Container): SecurityContext {
-  const [own, pod] = [securityContext ?? {}, spec.securityContext ?? {}];
+  const own = securityContext ?? {};
+  const pod = spec.securityContext ?? {};
   const defaults: SecurityContext = {};
   const windowsUser = own.windowsOptions?.runAsUserName ?? pod.windowsOptions?.runAsUserName;
   const isRoot = (own.runAsUser ?? pod.runAsUser) === 0 || windowsUser?.toLowerCase() === 'containeradministrator';

@@ -26,7 +26,8 @@ export default defineValidation<KubernetesObject, { label: string }>({
   }),
   *validate({ operation, resource, oldObject }, { params: { label }, rules }) {
     if (operation !== 'DELETE') return;
-    const [value, field] = [getOwn(oldObject?.metadata.labels, label), `metadata.labels[${label}]`];
+    const value = getOwn(oldObject?.metadata.labels, label);
+    const field = `metadata.labels[${label}]`;
     const name = JSON.stringify(oldObject?.metadata.name);
     if (value === 'false') return;
     if (value !== undefined) yield { field, message: `${name} is protected from deletion; remove this label first` };

@@ -31,10 +31,8 @@ export default defineMutation<Pod, { mirrors: Mirrors }>({
     for (const { name, image } of object.spec.volumes ?? []) {
       if (!image?.reference) continue;
       // A volume cannot change, so the manifest that made the Pod must come out as it did then.
-      const [wanted, old] = [
-        mirrored(image.reference, mirrors),
-        oldObject?.spec.volumes?.find((volume) => volume.name === name),
-      ];
+      const wanted = mirrored(image.reference, mirrors);
+      const old = oldObject?.spec.volumes?.find((volume) => volume.name === name);
       if (!oldObject || old?.image?.reference === wanted) image.reference = wanted;
     }
   },

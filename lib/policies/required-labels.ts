@@ -30,7 +30,8 @@ export default defineValidation<KubernetesObject, Params>({
     if (request.subResource && (request.operation !== 'UPDATE' || request.kind.kind === 'Scale')) return [];
     return newViolations(request, function* ({ metadata: { labels } }) {
       for (const key of new Set([...params.labels, ...Object.keys(params.values)])) {
-        const [value, allowed] = [getOwn(labels, key), getOwn(params.values, key)];
+        const value = getOwn(labels, key);
+        const allowed = getOwn(params.values, key);
         const field = `metadata.labels[${key}]`;
         if (!value) {
           const fix = allowed ? `set it to ${allowed.join(' or ')}` : 'add it, with a value';

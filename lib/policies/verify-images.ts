@@ -34,7 +34,8 @@ export interface Settings extends Selection {
 type Selector = (image: ImageReference) => boolean;
 
 function selectorOf({ images, skipImages = [] }: Selection): Selector {
-  const [isListed, isSkipped] = [repositoryMatcher(images), repositoryMatcher(skipImages)];
+  const isListed = repositoryMatcher(images);
+  const isSkipped = repositoryMatcher(skipImages);
   return (image) => isListed(image) && !isSkipped(image);
 }
 

@@ -98,15 +98,18 @@ export function podCreation(request: AdmissionRequest, workload: Workload): Admi
   };
   const { name: _, ...given } = podRequest.object.metadata;
   const metadata = { ...given, generateName: `${name}-`, ownerReferences: [reference] };
-  const [object, userInfo] = [{ ...podRequest.object, metadata }, controllerUser(owner.controller)];
+  const object = { ...podRequest.object, metadata };
+  const userInfo = controllerUser(owner.controller);
   return { ...podRequest, name: undefined, operation: 'CREATE', object, userInfo };
 }
 
 /** The same request, for the Pod that the workload's template describes. */
 export function asPodRequest(request: AdmissionRequest, workload: Workload): AdmissionRequest | undefined {
-  const [object, oldObject] = [podOf(request.object, workload), podOf(request.oldObject, workload)];
+  const object = podOf(request.object, workload);
+  const oldObject = podOf(request.oldObject, workload);
   if (!object) return undefined;
-  const [kind, resource] = [POD_KIND, POD_RESOURCE];
+  const kind = POD_KIND;
+  const resource = POD_RESOURCE;
   return { ...request, kind, requestKind: kind, resource, requestResource: resource, object, oldObject };
 }
 

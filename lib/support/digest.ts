@@ -4,7 +4,8 @@
  * Applied webhook configurations hold these digests, so the function can never change.
  */
 export function digest(text: string, length: number): string {
-  let [low, high] = [0x811c9dc5, 0x9e3779b9];
+  let low = 0x811c9dc5;
+  let high = 0x9e3779b9;
   for (let i = 0; i < text.length; i++) {
     const unit = text.charCodeAt(i);
     low = Math.imul(low ^ unit, 0x01000193);

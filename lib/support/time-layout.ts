@@ -62,7 +62,8 @@ function namesFor(field: string): string[] | undefined {
 }
 
 export function formatTime({ date, nanoseconds, offset, zoneName }: LocalTime, layout: string): string {
-  const [year, hour] = [date.getUTCFullYear(), date.getUTCHours()];
+  const year = date.getUTCFullYear();
+  const hour = date.getUTCHours();
   const parts: Record<Part, number> = {
     year,
     shortYear: year % 100,
@@ -109,7 +110,10 @@ export interface Moment {
 export function parseTime(layout: string, text: string): Moment | undefined {
   const parts: Partial<Record<Part, number>> = {};
   const pieces = piecesOf(layout);
-  let [rest, fraction, offset, half] = [text, '', 0, ''];
+  let rest = text;
+  let fraction = '';
+  let offset = 0;
+  let half = '';
   const take = (pattern: RegExp): string | undefined => {
     const found = pattern.exec(rest)?.[0];
     rest = rest.slice(found?.length);

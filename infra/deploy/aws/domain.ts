@@ -53,7 +53,8 @@ function hostResources(
   { prefix, domain, certificateArn, ownershipCertificateArn, settings }: Host,
   hostedZoneId: string | undefined,
 ): Resources {
-  const [certificate, name] = [`${prefix}Certificate`, `${prefix}Domain`];
+  const certificate = `${prefix}Certificate`;
+  const name = `${prefix}Domain`;
   const resources: Resources = {
     [name]: {
       Type: 'AWS::ApiGatewayV2::DomainName',

@@ -16,7 +16,9 @@ import { attribute, type Resources, ref } from './template.ts';
 
 export const RECONCILE = 'reconcile';
 
-const [QUEUE, DEAD_LETTERS, BUCKET] = ['ReconcileQueue', 'ReconcileDeadLetters', 'ScanBucket'];
+const QUEUE = 'ReconcileQueue';
+const DEAD_LETTERS = 'ReconcileDeadLetters';
+const BUCKET = 'ScanBucket';
 const TIMEOUT_SECONDS = 300;
 /** A hint is sent while its request is still being admitted, so it waits for the write. */
 const DELAY_SECONDS = 3;
@@ -65,7 +67,8 @@ export function addReconcileResources(project: Project, serverless: Serverless):
   const { naming } = serverless.getProvider('aws');
   const { provider, functions } = serverless.service;
   const { Resources, Outputs } = provider.compiledCloudFormationTemplate;
-  const [logicalId, role] = [naming.getLambdaLogicalId(RECONCILE), roleLogicalId(RECONCILE)];
+  const logicalId = naming.getLambdaLogicalId(RECONCILE);
+  const role = roleLogicalId(RECONCILE);
   const { role: given, vpc } = functions[RECONCILE] ?? {};
   if (given === role) {
     const own = { name: RECONCILE, logicalId, logGroupLogicalId: naming.getLogGroupLogicalId(RECONCILE) } as const;

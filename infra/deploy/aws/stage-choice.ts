@@ -23,7 +23,8 @@ export interface StageChoice {
  */
 export function chooseStage(projectDir: string, serverless: Serverless, options: CliOptions): StageChoice {
   const usual = serverless.service.provider.stage;
-  const [asked, region] = [options.stage ?? options.s, options.region ?? options.r];
+  const asked = options.stage ?? options.s;
+  const region = options.region ?? options.r;
   const stages = readStagesLeniently(projectDir);
   const isLast = asked === undefined || (asked === usual && !stages.some(({ name }) => name === asked));
   const stage = isLast ? stages.at(-1) : stages.find(({ name }) => name === asked);

@@ -45,7 +45,8 @@ export function exportPolicies(project: Project, cluster: Cluster, now: Date): E
   const counts = new Map<string, number>();
   // The Pod policy's own form stands for its autogen copies.
   for (const use of uses.filter(({ instance }) => !instance.autogen)) {
-    const [policy, form] = [use.policy.name, use.instance.native];
+    const policy = use.policy.name;
+    const form = use.instance.native;
     const note = (text: string): void => {
       if (!result.notes.some((other) => other.policy === policy && other.text === text))
         result.notes.push({ policy, text });
@@ -125,10 +126,8 @@ function specsOf(
 ): Specs {
   const { spec, params } = form;
   const { rules, excludeRules = [], matchPolicy, namespaceSelector, objectSelectors = [] } = variant.match;
-  const [resourceRules, excludeResourceRules] = [
-    exportRules(rules, cluster.sendSecrets),
-    exportRules(excludeRules, true),
-  ];
+  const resourceRules = exportRules(rules, cluster.sendSecrets);
+  const excludeResourceRules = exportRules(excludeRules, true);
   if (resourceRules.length === 0) throw new NotExportable('it matches only what the cluster excludes');
 
   const { matchConditions: own = [], ...expressions } = exportExpressions(form, variant);

@@ -75,16 +75,15 @@ function podRequest(operation: string): string {
 
 /** What `withWorkloads` does, in CEL. */
 function forTemplates(match: Match, controllers: readonly string[], note: (text: string) => void): Variant[] {
-  const [onCreate, onUpdate] = [
-    intersectRules(match.rules, [podRule('CREATE')]),
-    intersectRules(match.rules, [podRule('UPDATE')]),
-  ];
+  const onCreate = intersectRules(match.rules, [podRule('CREATE')]);
+  const onUpdate = intersectRules(match.rules, [podRule('UPDATE')]);
   const excluded = intersectRules(match.excludeRules ?? [], [podRule('CREATE'), podRule('UPDATE')]);
   if (excluded.length > 0 || [...onCreate, ...onUpdate].some((rule) => rule.resourceNames?.length)) {
     note('is exported for Pods but not for workloads, since it picks Pods by name or excludes some');
     return [];
   }
-  const [now, before] = [templateIn('object'), templateIn('oldObject')];
+  const now = templateIn('object');
+  const before = templateIn('oldObject');
   const variant = (operation: 'CREATE' | 'UPDATE'): Variant => {
     const isUpdate = operation === 'UPDATE';
     const selectors = (match.objectSelectors ?? []).map(

@@ -12,7 +12,8 @@ import { WRITER } from './background-roles.ts';
 export function eksAccessNotes(project: Project, cluster: ClusterEntry): string[] {
   const { eks, writer } = project.states.get(cluster.name) ?? {};
   const own = `${roleLogicalId('reconcile')}Arn`;
-  const [scans, writes] = [isScanned(project, cluster) && eks, isWritten(project, cluster) && writer?.eks];
+  const scans = isScanned(project, cluster) && eks;
+  const writes = isWritten(project, cluster) && writer?.eks;
   // A principal has one access entry, so the function's own role gets both groups in it.
   const entries =
     scans && writes && !scans.roleArn && !writes.roleArn

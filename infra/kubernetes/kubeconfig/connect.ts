@@ -64,7 +64,8 @@ export async function connect(options: KubeconfigOptions): Promise<Connection> {
 async function credentialOf({ name, cluster, user }: KubeContext, ca: string | undefined): Promise<ClientCredential> {
   const { tokenFile, exec, 'auth-provider': provider } = user.settings;
   const token = tokenFile ? readText(resolve(user.dir, tokenFile)).trim() : user.settings.token;
-  const [cert, key] = [pemOf(user, 'client-certificate'), pemOf(user, 'client-key')];
+  const cert = pemOf(user, 'client-certificate');
+  const key = pemOf(user, 'client-key');
   if (token || cert) return { token, cert, key };
   if (exec) return inTurn(() => runExecPlugin(exec, user.dir, cluster.settings, ca));
   if (provider?.config?.['id-token']) return { token: provider.config['id-token'] };

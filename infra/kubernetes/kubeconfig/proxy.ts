@@ -26,7 +26,8 @@ export async function agentFor(server: URL, named: string | undefined): Promise<
 export function proxyFromEnvironment(server: URL, env: NodeJS.ProcessEnv): string | undefined {
   const variable = (name: string): string | undefined => env[name] || env[name.toLowerCase()];
   const isPlain = server.protocol === 'http:';
-  const [host, port] = [server.hostname.replace(/^\[|\]$/g, ''), server.port || (isPlain ? '80' : '443')];
+  const host = server.hostname.replace(/^\[|\]$/g, '');
+  const port = server.port || (isPlain ? '80' : '443');
   const exempt = (variable('NO_PROXY') ?? '').toLowerCase().split(',');
   if (isLoopback(host) || exempt.some((entry) => covers(entry.trim(), host, port))) return undefined;
   return variable(isPlain ? 'HTTP_PROXY' : 'HTTPS_PROXY');

@@ -219,7 +219,8 @@ class Checker {
     const locals = new Map([...outer, ...macro.variables.map((name, i) => [name, bound[i] as Type] as const)]);
     if (macro.test) this.#expect(macro.test, BOOL, this.visit(macro.test, locals));
     const body = this.visit(macro.body, locals);
-    const [first, any] = [bound[0] as Type, (): Type => this.inference.fresh()];
+    const first = bound[0] as Type;
+    const any = (): Type => this.inference.fresh();
     switch (macro.name) {
       case 'cel.bind':
         return body;

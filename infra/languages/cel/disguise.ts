@@ -47,7 +47,8 @@ export function disguise(source: string): Disguised {
   }
 
   edits.sort((a, b) => a.at - b.at);
-  let [text, copied] = ['', 0];
+  let text = '';
+  let copied = 0;
   const shifts: { from: number; until: number; by: number }[] = [];
   for (const edit of edits) {
     text += source.slice(copied, edit.at);

@@ -153,7 +153,8 @@ class Generator {
     switch (call.name) {
       case '_&&_':
       case '_||_': {
-        const [a, b] = [this.#temporary(frame), this.#temporary(frame)];
+        const a = this.#temporary(frame);
+        const b = this.#temporary(frame);
         const goOn = call.name === '_&&_' ? '!==false&&' : '===true||';
         const text = `((${a}=${first.text})${goOn}(${b}=${this.#charged(second)})${goOn}${callee}(${a},${b}))`;
         return { text, cost: first.cost };

@@ -26,10 +26,11 @@ export function syntaxError(error: Error, source: string, originalOffset: (offse
   if (stopped === undefined) return new CompileError(0, `syntax error: ${error.message}`);
   const tokens = [...source.matchAll(TOKEN)].filter(([token]) => !token.startsWith('//'));
   const open: RegExpExecArray[] = [];
-  let [afterOperand, previous] = [false, ''];
+  let afterOperand = false;
+  let previous = '';
   for (const found of tokens) {
     const [token] = found;
-    const closes = token === CLOSERS[open.at(-1)?.[0] ?? ''] && (afterOperand || /^[,([{]$/.test(previous));
+    const closes: boolean = token === CLOSERS[open.at(-1)?.[0] ?? ''] && (afterOperand || /^[,([{]$/.test(previous));
     if (!closes && !(afterOperand ? INFIX.test(token) : OPERAND.test(token) || PREFIX.test(token)))
       return unexpected(found);
     if (closes) open.pop();

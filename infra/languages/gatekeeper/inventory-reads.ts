@@ -27,7 +27,9 @@ function usedBy({ type, stmt }: Statement): Local[] {
 
 /** A path counts where it ends, and wherever its value is used other than to go deeper. */
 export function dataReads(plan: Plan): DataRead[] {
-  const [all, passed, used] = [[] as DataRead[], new Set<DataRead>(), new Set<DataRead>()];
+  const all = [] as DataRead[];
+  const passed = new Set<DataRead>();
+  const used = new Set<DataRead>();
   // Each definition of a rule numbers its locals afresh.
   for (const definition of (plan.funcs.funcs ?? []).flatMap(({ blocks }) => blocks)) {
     const root: DataRead = { path: [], at: { file: 0, row: 1, col: 1 } };

@@ -83,7 +83,10 @@ function changeOf(source: Written<MutatorSpec>, diagnostics: Diagnostics): Chang
 }
 
 function faultInLocation(kind: string, steps: readonly Step[], change: Change): string | undefined {
-  const [first, second, last, before] = [steps[0], steps[1], steps.at(-1) as Step, steps.at(-2)];
+  const first = steps[0];
+  const second = steps[1];
+  const last = steps.at(-1) as Step;
+  const before = steps.at(-2);
   if (kind === 'AssignMetadata') {
     const isValid =
       steps.length === 3 &&
@@ -109,7 +112,8 @@ function withPathTests(source: Written<MutatorSpec>, steps: readonly Step[], dia
     const written = source.child<string>('spec', 'parameters', 'pathTests', index, 'subPath');
     const path = parseLocation(written, diagnostics);
     if (!path) return;
-    const [step, mustExist] = [tested[path.length - 1], condition === 'MustExist'];
+    const step = tested[path.length - 1];
+    const mustExist = condition === 'MustExist';
     if (!step || !equalJson(path, steps.slice(0, path.length)))
       diagnostics.error(written.at(), 'a subPath must be the start of the location');
     else if (step.mustExist === !mustExist) diagnostics.error(written.at(), 'this path must both exist and not exist');
@@ -140,7 +144,8 @@ export function reportConflicts(all: readonly LoadedMutator[], diagnostics: Diag
   all.forEach(({ source, mutator }, index) => {
     for (const other of all.slice(0, index)) {
       if (!mutator.applyTo?.some((a) => other.mutator.applyTo?.some((b) => overlap(a, b)))) continue;
-      const [ours, theirs] = [shapesOf(mutator), shapesOf(other.mutator)];
+      const ours = shapesOf(mutator);
+      const theirs = shapesOf(other.mutator);
       const depth = ours.findIndex(
         (shape, i) => shape !== theirs[i] || mutator.steps[i]?.field !== other.mutator.steps[i]?.field,
       );

@@ -56,7 +56,8 @@ export function rulesFor(
     byGroup.set(group, (byGroup.get(group) ?? new Set()).add(resource));
   const orAny = (names: string[] | undefined): string[] => (names?.length && !names.includes('*') ? names : ['*']);
   for (const entry of entries?.length ? entries : [{}]) {
-    const [groups, names] = [orAny(entry.apiGroups), orAny(entry.kinds)];
+    const groups = orAny(entry.apiGroups);
+    const names = orAny(entry.kinds);
     for (const group of groups)
       for (const resource of names.flatMap((name) => resourcesOf(group, name, kinds))) add(group, resource);
     for (const [group, resource, home, kind] of SUBRESOURCES) {

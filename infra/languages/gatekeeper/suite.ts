@@ -69,7 +69,8 @@ const oneTest = having(
 const SUITE = having({ tests: listOf(oneTest) }, { skip: flag });
 
 function read<T>(path: string, base: string, schema = manifestSchema): Source<T>[] {
-  const [file, diagnostics] = [relative(base, path), new Diagnostics()];
+  const file = relative(base, path);
+  const diagnostics = new Diagnostics();
   const sources = parseObjects(readText(path, file), file, diagnostics);
   if (schema === SUITE) for (const { value } of sources) dropNulls(value);
   const sound = sources.filter((source) => checkSchema<T>(source, schema, diagnostics));

@@ -55,7 +55,8 @@ export async function loadTemplate(
   context: DocumentContext,
 ): Promise<Template> {
   const { operations = [] } = source.value.spec.targets[0];
-  const [cel, rego] = [sourceFor('K8sNativeValidation', source), sourceFor('Rego', source)];
+  const cel = sourceFor('K8sNativeValidation', source);
+  const rego = sourceFor('Rego', source);
   if (!cel && !rego)
     context.diagnostics.error(source.at('spec', 'targets', 0), 'this template has no code', 'give it "rego" or "code"');
   return {

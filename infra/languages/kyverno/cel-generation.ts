@@ -55,7 +55,10 @@ const GENERATING = documentWith(
     webhookConfiguration: anyMapping,
     useServerSideApply: flag,
     evaluation: mapping({
-      ...{ admission: toggle, synchronize: toggle, generateExisting: toggle, orphanDownstreamOnPolicyDelete: toggle },
+      admission: toggle,
+      synchronize: toggle,
+      generateExisting: toggle,
+      orphanDownstreamOnPolicyDelete: toggle,
       skipBackgroundRequests: flag,
       useServerSideApply: flag,
     }),

@@ -151,7 +151,15 @@ function compileRule(
             ignoresCleanup: !stringifyJson(rule.value).includes('DELETE'),
           };
     return {
-      ...{ name, phase, autogen, match, exclude, requests, actions, runsLast, needs: [...compiler.needs, { calls }] },
+      name,
+      phase,
+      autogen,
+      match,
+      exclude,
+      requests,
+      actions,
+      runsLast,
+      needs: [...compiler.needs, { calls }],
       selectors: [...filters, ...actions].flatMap(({ namespaceSelector }) => namespaceSelector ?? []),
       emit: (enforce) => (module) => {
         const data = module.data({ name, match, exclude, usesRoles, autogen, ...settings(enforce) });

@@ -85,7 +85,8 @@ const CONFIG_MAP = mapping({ name: text, namespace: anyText }, ['name']);
 function configMap(source: Source, compiler: RuleCompiler): Emit | undefined {
   const { diagnostics, objects, home, needs, used } = compiler;
   if (!checkSchema<{ name: string; namespace?: string }>(source, CONFIG_MAP, diagnostics)) return undefined;
-  const [name, namespace] = [source.value.name, source.value.namespace || home || 'default'];
+  const name = source.value.name;
+  const namespace = source.value.namespace || home || 'default';
   if (home && namespace !== home && !namespace.includes('{{')) {
     diagnostics.error(source.at('namespace'), `a Policy in ${home} can read only that namespace`);
   }

@@ -130,7 +130,8 @@ function instancesOf(source: ImagePolicy, context: PolicyContext): PolicyInstanc
   const { load, reads, calls } = compile(source, context);
   const written = matchOfResources(matchConstraints);
   const controllers = controllersOf(spec, written, diagnostics);
-  const [match, autogen] = [confined(written, source.value), controllers.length > 0];
+  const match = confined(written, source.value);
+  const autogen = controllers.length > 0;
 
   const instanceOf = (
     traits: PolicyInstance['traits'],

@@ -83,7 +83,8 @@ export function compileMessage(source: Source<string>, diagnostics: DocumentCont
   const lenient = Object.assign(Object.create(diagnostics), { error: diagnostics.warn }) as typeof diagnostics;
   const text = compileText(source, lenient);
   return (module) => {
-    const [code, written] = [text(module), emitData(source.value)];
+    const code = text(module);
+    const written = emitData(source.value);
     if (code === 'undefined') return `()=>${written(module)}`;
     return source.value.includes('{{') ? emitCall('checks.messageOr', written, () => code)(module) : code;
   };

@@ -75,7 +75,8 @@ export function holeCode(holes: string[], index: number, module: ModuleWriter): 
 
 /** With `asText`, a lone variable gives text too. */
 export function holedCode({ text, holes }: Holed, module: ModuleWriter, asText = false): string {
-  const [lone, hole] = [loneHole(text), (index: number): string => holeCode(holes, index, module)];
+  const lone = loneHole(text);
+  const hole = (index: number): string => holeCode(holes, index, module);
   return lone === undefined || asText ? generateText(text, { module, hole }) : hole(lone);
 }
 

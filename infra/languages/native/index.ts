@@ -98,7 +98,8 @@ function loadPolicy(
   context: DocumentContext,
 ): CatalogPolicy {
   const { objects, kinds, diagnostics } = context;
-  const [document, spec] = [source.value, source.child<PolicySpec>('spec')];
+  const document = source.value;
+  const spec = source.child<PolicySpec>('spec');
   const { matchConstraints, paramKind } = spec.value;
   const own = matchOfResources(matchConstraints);
   warnOfUnknownSchemas(spec, context);

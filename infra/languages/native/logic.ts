@@ -77,7 +77,8 @@ export function compileLogic(
     path: Path,
     more: Record<string, Emit | undefined> = {},
   ): Emit {
-    const [place, text] = [data(`${path[0]}[${path[1]}]`), data(spec.child(...path).value)];
+    const place = data(`${path[0]}[${path[1]}]`);
+    const text = data(spec.child(...path).value);
     return record({ place, text, program: compile(role, returns, path)?.emit, ...more });
   }
 

@@ -133,7 +133,8 @@ class FunctionWriter {
 
   /** `ending` runs if the block is not broken out of. */
   #block({ stmts }: Block, ending = ''): string {
-    const [all, label] = [stmts ?? [], `b${this.#labels.length}`];
+    const all = stmts ?? [];
+    const label = `b${this.#labels.length}`;
     const literalAt = literalsIn(all, this.#program.plan, this.#program.module);
     let code = '';
     this.#labels.push(label);
@@ -172,7 +173,8 @@ class FunctionWriter {
       case 'AssignVarStmt':
         return this.#copies.has(stmt.target) ? '' : `${this.#local(stmt.target)}=${this.#operand(stmt.source)};`;
       case 'AssignVarOnceStmt': {
-        const [target, source] = [this.#local(stmt.target), this.#operand(stmt.source)];
+        const target = this.#local(stmt.target);
+        const source = this.#operand(stmt.source);
         if (this.#exitsEarly) return `return ${source};`;
         const what = this.#func.params.length > 2 ? '"functions"' : '"complete rules"';
         return `${target}=${this.#use('statements', 'assignOnce')}(${target},${source},${place()},${what});`;
@@ -211,13 +213,17 @@ class FunctionWriter {
         return this.#assignDefined(stmt.target, `${this.#use('values', 'sizeOf')}(${this.#operand(stmt.source)})`);
       case 'EqualStmt':
       case 'NotEqualStmt': {
-        const [a, b, isEqual] = [this.#operand(stmt.a), this.#operand(stmt.b), type === 'EqualStmt'];
+        const a = this.#operand(stmt.a);
+        const b = this.#operand(stmt.b);
+        const isEqual = type === 'EqualStmt';
         if (stmt.a.type !== 'local' || stmt.b.type !== 'local')
           return this.#unless(`${a}${isEqual ? '!==' : '==='}${b}`);
         return this.#unless(`${isEqual ? '!' : ''}${this.#use('values', 'equal')}(${a},${b})`);
       }
       case 'DotStmt': {
-        const [source, key, text] = [this.#operand(stmt.source), this.#operand(stmt.key), textOf(plan, stmt.key)];
+        const source = this.#operand(stmt.source);
+        const key = this.#operand(stmt.key);
+        const text = textOf(plan, stmt.key);
         // A property read of its own has an inline cache of its own, which one shared function would not.
         const direct = text !== undefined && isPlainKey(text) ? `${source}?.[${key}]??` : '';
         return this.#assignDefined(stmt.target, `${direct}${this.#use('values', 'dot')}(${source},${key})`);
@@ -227,10 +233,8 @@ class FunctionWriter {
         return join ? this.#joinedScan(stmt, join) : this.#scan(stmt);
       }
       case 'WithStmt': {
-        const [local, path] = [
-          this.#local(stmt.local),
-          (stmt.path ?? []).map((index) => module.data(stringAt(plan, index))),
-        ];
+        const local = this.#local(stmt.local);
+        const path = (stmt.path ?? []).map((index) => module.data(stringAt(plan, index)));
         const replaced = `${this.#use('statements', 'replaceAt')}(${local},[${path}],${this.#operand(stmt.value)})`;
         const block = this.#block(stmt.block, 'held=true;');
         return `{let saved=${local},held=false;${local}=${replaced};${block}${local}=saved;${this.#unless('!held')}}`;

@@ -16,7 +16,8 @@ export interface Join {
 }
 
 /** Beyond any local of a plan. */
-const [FOUND, KEY] = [1_000_000, 1_000_001];
+const FOUND = 1_000_000;
+const KEY = 1_000_001;
 
 const localsOf = (operands: readonly Operand[]): Local[] =>
   operands.flatMap((operand) => (operand.type === 'local' ? operand.value : []));

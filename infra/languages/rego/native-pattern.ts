@@ -86,7 +86,8 @@ function followed(a: Piece, b: Piece): Piece {
 function either(a: Piece, b: Piece): Piece {
   apart(a.first, b.first);
   if (a.canBeEmpty || b.canBeEmpty) throw new Unsuitable();
-  const [first, further] = [a.first | b.first, a.further | b.further];
+  const first = a.first | b.first;
+  const further = a.further | b.further;
   return {
     source: `${a.source}|${b.source}`,
     first,

@@ -33,10 +33,8 @@ export async function checkCredential(installation: Installation): Promise<Diagn
   if (stored) return stored;
 
   const route = `/validate/${cluster.name}`;
-  const [urlToken, bearerToken] = [
-    tokens[0] ?? findToken(project.dir, cluster, 'url'),
-    findToken(project.dir, cluster, 'bearer'),
-  ];
+  const urlToken = tokens[0] ?? findToken(project.dir, cluster, 'url');
+  const bearerToken = findToken(project.dir, cluster, 'bearer');
   if (identity && !authenticate(cluster, { clientCertificate: new X509Certificate(identity.cert).raw })) {
     return fail(
       'credential',

@@ -43,7 +43,8 @@ function compareEntries(
       differences.push({ text: `${webhook.name} is missing` });
       continue;
     }
-    const [theirs, ours] = [aspectsOf(counterpart, platform), aspectsOf(webhook, platform)];
+    const theirs = aspectsOf(counterpart, platform);
+    const ours = aspectsOf(webhook, platform);
     const keys = Object.keys({ ...ours, ...theirs }).filter((key) => !equalJson(theirs[key], ours[key]));
     const shown = keys.length > 1 ? keys.filter((key) => key !== 'params') : keys;
     if (keys.length > 0)

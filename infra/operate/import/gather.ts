@@ -44,7 +44,8 @@ export async function gather(origin: Origin, cluster: string): Promise<Found[]> 
     if (!importer) continue;
     const all = (await Promise.all(Object.entries(kinds).map(([group, own]) => origin.list(group, own)))).flat();
     for (const served of all) {
-      const [role, object] = [importer.roleOf(served), asWritten(served)];
+      const role = importer.roleOf(served);
+      const object = asWritten(served);
       if (!role) continue;
       if (role === 'exception' || importer.isPerCluster?.(served))
         object.metadata.annotations = { ...object.metadata.annotations, [CLUSTERS_ANNOTATION]: cluster };

@@ -54,7 +54,8 @@ function resolveRef(ref: string, projectDir: string): string {
 
 /** The whole repository, since a policy may import from anywhere in it. The user's index and files stay as they are. */
 function checkOut(commit: string, projectDir: string, scratch: string): string {
-  const [root, tree] = [git(projectDir, ['rev-parse', '--show-toplevel']), join(scratch, 'tree')];
+  const root = git(projectDir, ['rev-parse', '--show-toplevel']);
+  const tree = join(scratch, 'tree');
   const ownIndex = { GIT_INDEX_FILE: join(scratch, 'index') };
   git(root, ['read-tree', commit], ownIndex);
   git(root, ['checkout-index', '--all', `--prefix=${tree}/`], ownIndex);

@@ -31,7 +31,8 @@ function asMarkdown(plan: Plan): string {
     '',
     ...conclusionsOf(plan).map((line) => `- ${line.replaceAll('_', '\\_')}`),
   ];
-  let [room, omitted] = [MAX_MARKDOWN_LENGTH, 0];
+  let room = MAX_MARKDOWN_LENGTH;
+  let omitted = 0;
   for (const { title, groups } of sectionsOf(plan)) {
     lines.push('', `### ${title}`);
     for (const { clusters, items } of groups) {

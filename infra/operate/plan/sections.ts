@@ -67,7 +67,8 @@ export function conclusionsOf({ clusters, removedClusters }: Plan): string[] {
       clusters.filter(test).map(({ name }) => name),
       clusters,
     );
-  const [added, toApply] = [where(({ added }) => added), where(({ configurationChanged }) => configurationChanged)];
+  const added = where(({ added }) => added);
+  const toApply = where(({ configurationChanged }) => configurationChanged);
   const total = (count: (plan: ClusterPlan) => number): number => clusters.reduce((sum, plan) => sum + count(plan), 0);
   const judged = total((plan) => plan.judged);
   const refused = total((plan) => plan.newlyDenied.length + plan.podsNewlyDenied.length);

@@ -32,7 +32,8 @@ export async function* liveObjects(
   );
   const rules = policies.flatMap(({ policy }) => policy.match.rules);
   const forPods = matchesPodCreation({ rules }) ? workloadRules(['CREATE']) : [];
-  const [namespaces, owners] = [await listNamespaces(client), new Owners(client, undefined)];
+  const namespaces = await listNamespaces(client);
+  const owners = new Owners(client, undefined);
   for (const type of await discoverTypes(client, [...rules, ...forPods], gaps)) {
     const { group, version, resource } = type;
     if (sides.every(({ cluster }) => isExcludedResource(group, resource, cluster.sendSecrets))) continue;

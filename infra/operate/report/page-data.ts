@@ -73,7 +73,9 @@ function clustersOf({ report, records, project, cluster: only, now }: PageSource
     .filter((name) => only === undefined || name === only)
     .sort()
     .map((name) => {
-      const [entry, record, log] = [declared.get(name), scanned.get(name), logged.get(name)];
+      const entry = declared.get(name);
+      const record = scanned.get(name);
+      const log = logged.get(name);
       return {
         name,
         labels: (entry ?? record)?.labels ?? {},

@@ -82,7 +82,9 @@ export class Tally {
     cluster.last = Math.max(cluster.last, time);
     if (line.phase === 'validate') cluster.validated++;
     if (line.drift) cluster.drift++;
-    let [offends, wouldDeny, wouldMutate] = [false, false, false];
+    let offends = false;
+    let wouldDeny = false;
+    let wouldMutate = false;
     for (const policy of line.policies) {
       const { name, outcome, action = '', exception, violations, ignoredError } = policy;
       if (outcome === 'skipped') continue;

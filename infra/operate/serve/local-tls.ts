@@ -8,7 +8,8 @@ export async function localTls(
   projectDir: string,
   hosts: readonly string[],
 ): Promise<{ tls: KeyPair; caFile: string }> {
-  const [caFile, keyFile] = [privatePath(projectDir, 'ca.pem'), privatePath(projectDir, 'ca-key.pem')];
+  const caFile = privatePath(projectDir, 'ca.pem');
+  const keyFile = privatePath(projectDir, 'ca-key.pem');
   if (!existsSync(caFile) || !existsSync(keyFile)) {
     const { cert, key } = await createAuthority();
     preparePrivateFolder(projectDir);

@@ -52,7 +52,8 @@ export async function toDesired(
   const type = await writableType(generation, returned, false, api);
   const { metadata, status: _, ...body } = cloneJson(returned) as Unstructured;
   const around = trigger.group === '' && trigger.resource === 'namespaces' ? trigger.name : trigger.namespace;
-  const [name, namespace] = [metadata.name, type.namespaced ? metadata.namespace || around : undefined];
+  const name = metadata.name;
+  const namespace = type.namespaced ? metadata.namespace || around : undefined;
   if (!isName(name)) throw new SummarizedError(`it returned a ${type.kind} with no usable name`);
   if (type.namespaced && !isName(namespace))
     throw new SummarizedError(`it returned a ${type.kind} with no usable namespace`);

@@ -84,7 +84,8 @@ async function run(
     failures.push(error);
     throw error;
   };
-  const [abort, deadline] = [new AbortController(), new Deadline(TIMEOUT_MS)];
+  const abort = new AbortController();
+  const deadline = new Deadline(TIMEOUT_MS);
   const scoped = new ScopedState(state, generation.reads, abort.signal);
   const generating = async (): Promise<Wanted> =>
     generation.generate(cloneJson(request), {

@@ -142,7 +142,8 @@ export class Generator {
   /** Such a trigger gets nothing, and loses nothing. */
   #leavesAlone(trigger: KubernetesObject, type: ServedType): boolean {
     const { cluster, exceptions, now } = this.#settings;
-    const [request, maker] = [requestOn(trigger, type, 'CREATE'), marks.ownerOf(trigger)];
+    const request = requestOn(trigger, type, 'CREATE');
+    const maker = marks.ownerOf(trigger);
     return (
       trigger.metadata.deletionTimestamp !== undefined ||
       excludedNamespaces(cluster).includes(request.namespace ?? '') ||

@@ -85,7 +85,12 @@ export async function runPass(settings: PassSettings): Promise<PassResult> {
     if (types.length === 0 && gaps.size > 0)
       report({ action: 'error', policy: generation.name, cause: 'cannot discover its kinds', detail: [...gaps][0] });
     const own: GeneratorSettings = {
-      ...{ api, cluster, now, report, types, knowsAllTypes: gaps.size === 0 },
+      api,
+      cluster,
+      now,
+      report,
+      types,
+      knowsAllTypes: gaps.size === 0,
       state: stateFor(generation, api),
       listings: listings as [Listing],
       exceptions: generations.exceptions.filter(

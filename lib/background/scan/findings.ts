@@ -57,8 +57,10 @@ export class Findings {
   }
 
   #gather(gathered: Gathered, request: AdmissionRequest, workload: ObjectName, result: PolicyResult): void {
-    const [{ object }, { policy, action, exception, binding }] = [request, result];
-    const [own, owner] = [describeObject(nameOf(object)), describeObject(workload)];
+    const { object } = request;
+    const { policy, action, exception, binding } = result;
+    const own = describeObject(nameOf(object));
+    const owner = describeObject(workload);
     const key = keyOf(workload, result);
     const known = gathered.get(key);
     const finding = known ?? {

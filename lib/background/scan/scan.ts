@@ -76,11 +76,9 @@ export async function scanPart({
   const cluster: Cluster = { ...settings.cluster, enforcement: 'deny' };
   const policies = [...fleet.plan(cluster, 'mutate').policies, ...fleet.plan(cluster, 'validate').policies];
   const gaps = new Set(resume?.gaps);
-  const [findings, owners, state] = [
-    new Findings(resume?.findings),
-    new Owners(client, namespace),
-    scanState(client, gaps),
-  ];
+  const findings = new Findings(resume?.findings);
+  const owners = new Owners(client, namespace);
+  const state = scanState(client, gaps);
   const namespaces = await listNamespaces(client, namespace);
   const rules = policies.flatMap(({ policy }) => policy.match.rules);
   // A workload may have no Pod just now, and its next ones would be refused all the same.

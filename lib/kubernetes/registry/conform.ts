@@ -40,7 +40,8 @@ function conformObject(
   const isResource = schema['x-kubernetes-embedded-resource'];
   const result: JsonObject = {};
   for (const key of new Set([...Object.keys(written), ...Object.keys(properties ?? {})])) {
-    const [value, at] = [getOwn(written, key), [...path, key]];
+    const value = getOwn(written, key);
+    const at = [...path, key];
     const field = getOwn(properties, key) ?? (typeof others === 'object' ? others : isOpen ? ANYTHING : undefined);
     let member: Json | undefined;
     if (isResource && key === 'metadata')

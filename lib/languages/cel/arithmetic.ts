@@ -29,7 +29,9 @@ function calculate(
   exact: Operation<bigint, bigint | Failure>,
   floating?: Operation<number>,
 ): Value {
-  const [type, a, b] = [typeName(left), amountOf(left), amountOf(right)];
+  const type = typeName(left);
+  const a = amountOf(left);
+  const b = amountOf(right);
   if (a === undefined || b === undefined || type !== typeName(right)) return noOverload(left, right);
   if (type === 'double') return floating ? doubleOf(floating(Number(a), Number(b))) : noOverload();
   const result = exact(BigInt(a), BigInt(b));

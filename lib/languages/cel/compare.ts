@@ -73,7 +73,8 @@ function sameIfAny(left: Value | undefined, right: Value | undefined): boolean |
 
 /** NaN when one is NaN. Beside a double, an integer is rounded to a double first. */
 function compareAmounts(left: Value, right: Value): number | undefined {
-  let [a, b] = [amountOf(left), amountOf(right)];
+  let a = amountOf(left);
+  let b = amountOf(right);
   if (a === undefined || b === undefined) return undefined;
   if (typeof a !== typeof b) [a, b] = [Number(a), Number(b)];
   return a < b ? -1 : a > b ? 1 : a === b ? 0 : Number.NaN;

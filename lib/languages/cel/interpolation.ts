@@ -76,7 +76,8 @@ function applyVerb(verb: string, value: Value, precision: number): string {
 
 /** Rounds a tie to the even digit, where `toFixed` rounds it up. */
 function fixed(amount: number, precision: number): string {
-  const [size, digits] = [Math.abs(amount), Math.min(precision, 99)];
+  const size = Math.abs(amount);
+  const digits = Math.min(precision, 99);
   let text = size < 1e21 ? size.toFixed(digits) : `${BigInt(size)}${(0).toFixed(digits).slice(1)}`;
   const isTie = Number.isInteger(size * 2 ** (digits + 1)) && !Number.isInteger(size * 2 ** digits);
   const lower = isTie && size.toFixed(digits + 1).replace(/\.?5$/, '');

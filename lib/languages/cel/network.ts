@@ -57,7 +57,8 @@ export function addressText({ bits, width }: Address): string {
   const groups = Array.from({ length: 8 }, (_, i) => ((bits >> BigInt(112 - 16 * i)) & 0xffffn).toString(16)).join(':');
   const longest = [...groups.matchAll(/\b0(:0)+\b/g)].sort((a, b) => b[0].length - a[0].length)[0];
   if (!longest) return groups;
-  const [before, after] = [groups.slice(0, longest.index), groups.slice(longest.index + longest[0].length)];
+  const before = groups.slice(0, longest.index);
+  const after = groups.slice(longest.index + longest[0].length);
   return `${before || ':'}${after || ':'}`;
 }
 

@@ -70,7 +70,8 @@ export function* matchesOf(
 ): Generator<ReturnType<RE2JS['matcher']>> {
   const matcher = compiled.matcher(text);
   for (let from = 0, lastEnd = -1; from <= text.length && run(() => matcher.find(from)); ) {
-    const [start, end] = [matcher.start(), matcher.end()];
+    const start = matcher.start();
+    const end = matcher.end();
     // Go passes over an empty match that touches the one before.
     if (end > start || start !== lastEnd) yield matcher;
     lastEnd = end;

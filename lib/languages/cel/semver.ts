@@ -32,7 +32,8 @@ function normalized(text: string): string {
 
 export function parseVersion(text: string): Version | undefined {
   const [, core = '', pre, build] = /^(\d+\.\d+\.\d+)(?:-([-.a-z\d]+))?(?:\+([-.a-z\d]+))?$/i.exec(text) ?? [];
-  const [numbers, prerelease] = [core.split('.').map(identifier), pre?.split('.').map(identifier) ?? []];
+  const numbers = core.split('.').map(identifier);
+  const prerelease = pre?.split('.').map(identifier) ?? [];
   if ([...numbers, ...prerelease].includes(undefined) || build?.split('.').includes('')) return undefined;
   return { numbers, prerelease } as Version;
 }
@@ -47,7 +48,8 @@ export const isSemver = (text: string, normalize = false): boolean => semver(tex
 
 function compareIdentifiers(left: Identifier[], right: Identifier[]): number {
   const at = left.findIndex((part, i) => part !== right[i]);
-  const [a, b] = [left[at], right[at]];
+  const a = left[at];
+  const b = right[at];
   if (a === undefined || b === undefined) return Math.sign(left.length - right.length);
   if (typeof a !== typeof b) return typeof a === 'bigint' ? -1 : 1;
   return a < b ? -1 : 1;

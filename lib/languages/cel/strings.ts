@@ -65,7 +65,8 @@ export function lastIndexOf(text: string, part: string, from?: Int): Value {
 export function substring(text: string, start: Int, end?: Int): Value {
   chargeText(text.length);
   if (end !== undefined && start > end) return new Failure('invalid substring range', `start: ${start}, end: ${end}`);
-  const [from, to] = [unitAt(text, start), end === undefined ? text.length : unitAt(text, end)];
+  const from = unitAt(text, start);
+  const to = end === undefined ? text.length : unitAt(text, end);
   if (from === undefined) return outOfRange(start);
   return to === undefined ? outOfRange(end as Int) : text.slice(from, to);
 }
@@ -81,7 +82,8 @@ export function upperAscii(text: string): string {
 }
 
 export function trimSpace(text: string): string {
-  let [start, end] = [0, text.length];
+  let start = 0;
+  let end = text.length;
   while (start < end && SPACE.test(text[start] as string)) start++;
   while (end > start && SPACE.test(text[end - 1] as string)) end--;
   return text.slice(start, end);

@@ -24,7 +24,8 @@ export function parseDuration(text: string): bigint | undefined {
   do {
     const [, whole = '', fraction = '', name] = part.exec(unsigned) ?? [];
     if (!name) return undefined;
-    const [unit, digits] = [UNITS[name] as number, fraction.slice(0, 19)];
+    const unit = UNITS[name] as number;
+    const digits = fraction.slice(0, 19);
     total += BigInt(whole) * BigInt(unit) + BigInt(Math.trunc(Number(digits) * (unit / 10 ** digits.length)));
   } while (part.lastIndex < unsigned.length);
   return text[0] === '-' ? -total : total;

@@ -55,7 +55,8 @@ function parse(text: string, inRequest: boolean): Parts | string {
   const hasAuthority = rest.startsWith('//') && (scheme !== '' || (!inRequest && !rest.startsWith('///')));
   const [, authority = '', path = rest] = (hasAuthority && /^\/\/([^/]*)(.*)$/s.exec(rest)) || [];
   const at = authority.lastIndexOf('@');
-  const [userInfo, host] = [at < 0 ? undefined : authority.slice(0, at), authority.slice(at + 1)];
+  const userInfo = at < 0 ? undefined : authority.slice(0, at);
+  const host = authority.slice(at + 1);
   const fault = faultInHost(host);
   if (fault) return fault;
   if (userInfo && /[^-\w.:~!$&'()*+,;=%@]/.test(userInfo)) return 'net/url: invalid userinfo';

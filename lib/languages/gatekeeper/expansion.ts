@@ -25,7 +25,8 @@ export function onGenerated(policy: ValidatingPolicy, load: () => Template[]): V
   let templates: Template[] | undefined;
   const validate: ValidatingPolicy['validate'] = (request, context) => {
     templates ??= load();
-    const [all, reads] = [templates, new Reads(context)];
+    const all = templates;
+    const reads = new Reads(context);
     const inNamespace = (selector: LabelSelector | undefined): boolean => {
       if (!selector || !request.namespace) return true;
       const query = { apiVersion: 'v1', kind: 'Namespace', name: request.namespace };

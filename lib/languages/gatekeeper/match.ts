@@ -55,7 +55,8 @@ export function appliesTo({ groups, versions, kinds }: ApplyTo, { group, version
 
 /** A star counts only at either end. */
 function matchesWildcard(pattern: string, text: string): boolean {
-  const [opens, closes] = [pattern.startsWith('*'), pattern.endsWith('*')];
+  const opens = pattern.startsWith('*');
+  const closes = pattern.endsWith('*');
   const fixed = pattern.slice(opens ? 1 : 0, closes ? -1 : undefined);
   if (opens) return closes ? text.includes(fixed) : text.endsWith(fixed);
   return closes ? text.startsWith(fixed) : text === fixed;

@@ -25,7 +25,8 @@ function isQuantity(value: Operand): value is Quantity {
 
 function operation(name: string, work: (a: Operand, b: Operand) => Operand | undefined): (a: Json, b: Json) => Json {
   return (left, right) => {
-    const [a, b] = [operand(left, name), operand(right, name)];
+    const a = operand(left, name);
+    const b = operand(right, name);
     if ((name === 'divide' || name === 'modulo') && approximate(b) === 0) {
       throw new EvaluationError(`${name}: zero divisor passed`);
     }
@@ -81,7 +82,8 @@ function over(a: Operand, b: Operand): Operand | undefined {
 function remainder(a: Operand, b: Operand): Operand | undefined {
   if (typeof a !== typeof b) return undefined;
   if (typeof a === 'bigint') return a % (b as bigint);
-  const [x, y] = [approximate(a), approximate(b)];
+  const x = approximate(a);
+  const y = approximate(b);
   if (!Number.isInteger(x) || !Number.isInteger(y)) throw new EvaluationError('modulo: non-integer argument passed');
   return isQuantity(a) ? like(a, BigInt(x % y), 0) : x % y;
 }

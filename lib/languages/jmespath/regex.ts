@@ -21,7 +21,9 @@ export function regexMatch(pattern: string, text: string | number): boolean {
 export function replaceMatches(pattern: string, text: string, by: (group: (name: string) => string) => string): string {
   const expression = compiled(pattern, text);
   const names = expression.namedGroups();
-  let [result, kept, since] = ['', 0, performance.now()];
+  let result = '';
+  let kept = 0;
+  let since = performance.now();
   for (const matcher of matchesOf(expression, text)) {
     // Each search may read to the end of a long text, which only its time shows.
     if (text.length >= 1000) spend((performance.now() - since) * STEPS_A_MILLISECOND);

@@ -42,7 +42,8 @@ export function replace(text: string, old: string, by: string, count: number): s
 }
 
 export function trim(text: string, characters: string): string {
-  const [all, cut] = [[...text], new Set(characters)];
+  const all = [...text];
+  const cut = new Set(characters);
   const isKept = (character: string): boolean => !cut.has(character);
   return all.slice(Math.max(0, all.findIndex(isKept)), all.findLastIndex(isKept) + 1).join('');
 }

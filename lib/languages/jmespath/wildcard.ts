@@ -7,7 +7,11 @@ export function hasWildcard(text: string): boolean {
 /** `*` stands for any text and `?` for one character. Either side may come from a request. */
 export function matchesWildcard(pattern: string, text: string): boolean {
   if (pattern === text || pattern === '*') return true;
-  let [p, t, star, resume, work] = [0, 0, -1, 0, 1];
+  let p = 0;
+  let t = 0;
+  let star = -1;
+  let resume = 0;
+  let work = 1;
   while (t < text.length) {
     const wanted = pattern[p];
     if (wanted === '*') {

@@ -24,7 +24,8 @@ export function celMutatingPolicy(
     ...traits,
     mutate(request, context) {
       logic ??= load();
-      const [loaded, review] = [logic, { request, context, reads: new Reads(context) }];
+      const loaded = logic;
+      const review = { request, context, reads: new Reads(context) };
       return settle(() => mutateRequest(loaded, review, autogen));
     },
   };

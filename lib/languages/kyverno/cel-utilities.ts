@@ -72,7 +72,8 @@ export function listObjToMap(keyed: List, valued: List, keyName: string, valueNa
   step(keyed.length * 10);
   const map: Record<string, Value> = {};
   for (const [i, item] of keyed.entries()) {
-    const [key, value] = [select(item, keyName), select(valued[i] as Value, valueName)];
+    const key = select(item, keyName);
+    const value = select(valued[i] as Value, valueName);
     if (typeof key !== 'string') return new Failure('listObjToMap: a key is no string');
     setOwn(map, key, value instanceof Failure ? null : value);
   }

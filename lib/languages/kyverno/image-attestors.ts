@@ -47,7 +47,8 @@ export function anchorOf(key: string | undefined, roots: string | undefined, log
     ...(Object.keys(rootChanges).length > 0 && { rootChanges }),
   };
   if (key === undefined) return { ...shared, certificateLog: !insecureIgnoreSCT, untimed: insecureIgnoreTlog };
-  const [pem, kms] = [keyBlocks(key)[0], kmsKeyIn(key)];
+  const pem = keyBlocks(key)[0];
+  const kms = kmsKeyIn(key);
   // An empty variable must not turn a key's attestor into one that takes any certificate.
   if (!pem && !kms) throw new SummarizedError("an attestor's key is no public key in PEM form");
   return { ...shared, ...(pem ? { key: pem } : { kms }) };

@@ -18,7 +18,8 @@ type ImageData = ImageContent & { names: JsonObject; tag?: string; digest: strin
 function dataOf(image: string, reads: Reads): ImageData | string {
   return reads.demand(`image ${image}`, async () => {
     try {
-      const [images, reference] = [imagesIn(reads.context), referenceOf(image)];
+      const images = imagesIn(reads.context);
+      const reference = referenceOf(image);
       const pinned = await images.pin(reference);
       const { repository, digest } = pinned;
       const registry = reference.registry.replace(/^docker\.io$/, 'index.docker.io');

@@ -217,7 +217,8 @@ export function imageMutation(traits: Omit<PureMutator, 'mutate'>, load: () => L
     ...traits,
     mutate(given, context) {
       loaded ??= load();
-      const [policy, reads] = [loaded, new Reads(context)];
+      const policy = loaded;
+      const reads = new Reads(context);
       const pin = (request: AdmissionRequest): KubernetesObject => {
         const { object, oldObject, kind } = request;
         if (!object || !enter(policy, { request, context, reads }, false)) return object;
@@ -244,7 +245,8 @@ export function imageValidation(traits: Omit<ValidatingPolicy, 'validate'>, load
     ...traits,
     async validate(request, context) {
       loaded ??= load();
-      const [policy, review] = [loaded, { request, context, reads: new Reads(context) }];
+      const policy = loaded;
+      const review = { request, context, reads: new Reads(context) };
       const run = async (fresh: boolean): Promise<Outcome> =>
         settle(() => {
           const scope = enter(policy, review, fresh);

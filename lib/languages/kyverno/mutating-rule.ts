@@ -33,13 +33,15 @@ export function mutatingRule(
     ...traits,
     // For an object that it left as it was.
     verdictOn(request, context) {
-      const [instance, review] = [load(), { request, context, reads: new Reads(context) }];
+      const instance = load();
+      const review = { request, context, reads: new Reads(context) };
       const matches = (rule: MutateRule): boolean => isMatched(rule, { review, selected: instance.selected });
       return settle(() => (isAddressed(instance, review) && instance.rules.some(matches) ? 'skip' : 'none'));
     },
     mutate(request, context) {
       rules ??= load();
-      const [instance, reads] = [rules, new Reads(context)];
+      const instance = rules;
+      const reads = new Reads(context);
       const mutate = (object: KubernetesObject): KubernetesObject =>
         mutateBy(instance, { request: { ...request, object }, context, reads });
       return settle(() => {

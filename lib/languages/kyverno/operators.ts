@@ -48,9 +48,11 @@ function compare(key: Json, value: Json): number {
   const order = compareDurations(key, value);
   if (order !== undefined) return order;
   if (typeof key === 'string' && typeof value === 'string') {
-    const [a, b] = [quantityIn(key), quantityIn(value)];
+    const a = quantityIn(key);
+    const b = quantityIn(value);
     if (a && b) return compareQuantities(a, b);
-    const [x, y] = [parseVersion(key), parseVersion(value)];
+    const x = parseVersion(key);
+    const y = parseVersion(value);
     if (x && y) return compareVersions(x, y);
   }
   const number = numberIn(key);

@@ -130,7 +130,8 @@ function mapMatcher(pattern: JsonObject, keys: readonly string[]): Matcher {
       if (!walk.anchors.get(member.written))
         walk.anchors.set(member.written, Object.hasOwn(map, keyIn(map, member, isMetadata)));
     }
-    let [unmet, skipped] = [false, 0];
+    let unmet = false;
+    let skipped = 0;
     for (const member of anchors) {
       const mismatch = matchMember(member, map, keyIn(map, member, isMetadata), walk);
       if (mismatch?.kind === 'unmet') unmet = true;

@@ -33,7 +33,8 @@ export function rolesOf({ request, context, reads }: Review): Roles {
     const lists = ['RoleBinding', 'ClusterRoleBinding'].map((kind) =>
       state.list<Binding>({ apiVersion: 'rbac.authorization.k8s.io/v1', kind }),
     );
-    const [roles, clusterRoles] = [new Set<string>(), new Set<string>()];
+    const roles = new Set<string>();
+    const clusterRoles = new Set<string>();
     for (const { metadata, roleRef } of (await Promise.all(lists)).flat().filter(isTheirs)) {
       if (roleRef.kind === 'Role') roles.add(`${metadata.namespace}:${roleRef.name}`);
       else if (!metadata.namespace || metadata.namespace === request.namespace) clusterRoles.add(roleRef.name);

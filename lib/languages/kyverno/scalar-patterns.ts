@@ -40,8 +40,10 @@ export function scalarTest(pattern: Json): ScalarTest {
 function termTest(term: string): ScalarTest {
   const [, low, outside, high = ''] = RANGE.exec(term) ?? [];
   if (low) {
-    const [above, below] = [comparison('>=', low), comparison('<=', high)];
-    const [under, over] = [comparison('<', low), comparison('>', high)];
+    const above = comparison('>=', low);
+    const below = comparison('<=', high);
+    const under = comparison('<', low);
+    const over = comparison('>', high);
     return outside ? (value) => under(value) || over(value) : (value) => above(value) && below(value);
   }
   const sign = (term.length > 1 && /^(?:[<>]=?|!)/.exec(term)?.[0]) || '';
@@ -51,7 +53,8 @@ function termTest(term: string): ScalarTest {
 /** As durations if both are, or else as quantities, or else as text, which has no order. */
 function comparison(sign: string, operand: string): ScalarTest {
   const holds = ORDERS[sign] as (order: number) => boolean;
-  const [duration, quantity] = [durationIn(operand), quantityIn(operand)];
+  const duration = durationIn(operand);
+  const quantity = quantityIn(operand);
   return (value) => {
     if (typeof value === 'object' && value !== null) return false;
     const text = String(value ?? 0);

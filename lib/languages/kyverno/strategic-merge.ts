@@ -53,7 +53,8 @@ export function strategicMerge(overlay: Template): Change {
 function merge(current: Json | undefined, patch: Json, place: Place): Json | undefined {
   if (patch === null) return undefined;
   if (typeof patch === 'object' || typeof current === 'object') {
-    const [found, given] = [typeOf(current ?? null), typeOf(patch)];
+    const found = typeOf(current ?? null);
+    const given = typeOf(patch);
     if (found !== 'null' && found !== given)
       throw new EvaluationError(`the patch has a ${given} where the object has a ${found}`);
   }

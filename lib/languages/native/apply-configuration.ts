@@ -102,7 +102,8 @@ function merge(current: Json | undefined, patch: Json, ref: ShapeRef, shapes: Sh
 /** The patch's items come in its order. The object's other items stay ahead of the next item that both have. */
 function mergeLists(current: Json[], patch: Json[], shape: ListShape, shapes: Shapes): Json[] {
   const keyed = (items: Json[]): [string, Json][] => items.map((item) => [keyOf(item, shape, shapes), item]);
-  const [own, given] = [keyed(current), new Map(keyed(patch))];
+  const own = keyed(current);
+  const given = new Map(keyed(patch));
   const existing = new Map(own);
   const shared = [...given.keys()].filter((key) => existing.has(key)).reverse();
   const merged: Json[] = [];

@@ -50,7 +50,8 @@ function searchFor(ref: ShapeRef, shapes: Shapes): Search | null {
 }
 
 function listSearch(shape: ListShape, shapes: Shapes): Search | null {
-  const [inItem, merges] = [searchFor(shape.list, shapes), isMerged(shape)];
+  const inItem = searchFor(shape.list, shapes);
+  const merges = isMerged(shape);
   const [firstKey] = shape.keys ?? [];
   if (!inItem && !merges) return null;
   return (items) => {

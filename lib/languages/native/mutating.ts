@@ -35,7 +35,8 @@ export function mutatingPolicy(
   const policy = traits as PureMutator;
   policy.mutate = (request, context) => {
     loaded ??= [load(), loadParams?.()];
-    const [[logic, source], reads] = [loaded, new Reads(context)];
+    const [logic, source] = loaded;
+    const reads = new Reads(context);
     return settle(() => mutate(logic, source, request, context, reads));
   };
   return policy;

@@ -36,7 +36,8 @@ export class JsonWriter {
       return value.map((item) => this.write(item, isJoined(value) ? undefined : name, depth + 1));
     } else if (value instanceof Struct || (isMap(value) && !(value instanceof KeyedMap))) {
       if (value instanceof Struct && name && value.type !== name) throw misnamed(value.type, name);
-      const [fields, json] = [value instanceof Struct ? value.value : value, {} as JsonObject];
+      const fields = value instanceof Struct ? value.value : value;
+      const json = {} as JsonObject;
       for (const key of Object.keys(fields)) {
         const inner = name && value instanceof Struct ? `${name}.${key}` : name;
         setOwn(json, key, this.write(entryOf(fields, key) as Value, inner, depth + 1));

@@ -56,7 +56,8 @@ export function ratioOfText(text: string): Ratio {
 
 export function compareNumbers(left: Numeric, right: Numeric): number {
   if (typeof left === 'number' && typeof right === 'number') return left - right;
-  const [[a, b], [c, d]] = [ratioOf(left), ratioOf(right)];
+  const [a, b] = ratioOf(left);
+  const [c, d] = ratioOf(right);
   return Math.sign(Number(a * d - c * b));
 }
 

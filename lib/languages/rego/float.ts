@@ -11,7 +11,8 @@ const bitLength = (value: bigint): number => value.toString(2).length;
 
 /** A tie goes to the even integer. Neither number may be negative. */
 export function nearest(numerator: bigint, denominator: bigint): bigint {
-  const [quotient, twice] = [numerator / denominator, (numerator % denominator) * 2n];
+  const quotient = numerator / denominator;
+  const twice = (numerator % denominator) * 2n;
   return twice > denominator || (twice === denominator && quotient % 2n === 1n) ? quotient + 1n : quotient;
 }
 
@@ -22,7 +23,8 @@ export function scaled([numerator, denominator]: Ratio, base: bigint, power: num
 
 /** The 64 leading binary digits of a positive ratio, and the power of two of the last. */
 function split(ratio: Ratio): [bigint, number] {
-  const [above, below] = [bitLength(ratio[0]), bitLength(ratio[1])];
+  const above = bitLength(ratio[0]);
+  const below = bitLength(ratio[1]);
   step(200 + (above + below) * (1 + ((above + below) >> 10)));
   let power = above - below - 64;
   const [numerator, denominator] = scaled(ratio, 2n, -power);
@@ -58,7 +60,8 @@ function shortest(mantissa: bigint, power: number): [digits: string, point: numb
     const gapUp = (down + 1n) * denominator - value;
     // Once Go has refused to round up to the very edge, it rounds up at no later digit.
     canRoundUp &&= gapUp !== half || isNear(gapUp);
-    const [downFits, upFits] = [isNear(value - down * denominator), canRoundUp && isNear(gapUp)];
+    const downFits = isNear(value - down * denominator);
+    const upFits = canRoundUp && isNear(gapUp);
     if (!downFits && !upFits) continue;
     const text = String(downFits && upFits ? nearest(value, denominator) : downFits ? down : down + 1n);
     return [text.replace(/0+$/, ''), text.length + unit];

@@ -33,7 +33,8 @@ type Calls = Map<Result, Calls | Result>;
 
 /** OPA remembers the values of rules and functions within an evaluation. */
 export function remembering(compute: Compiled): Compiled {
-  let [run, count] = [0, 0];
+  let run = 0;
+  let count = 0;
   let last: Result[] = [];
   let calls: Calls | undefined;
   return (input, data, a, b, c) => {

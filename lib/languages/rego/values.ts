@@ -225,7 +225,8 @@ export function compare(left: Value, right: Value): number {
   if (rank === 3) return compareTexts(left as string, right as string);
   const [these, those] = [left, right].map((side) => (Array.isArray(side) ? side : keysOf(side))) as [Value[], Value[]];
   for (let i = 0; i < these.length && i < those.length; i++) {
-    const [a, b] = [these[i] as Value, those[i] as Value];
+    const a = these[i] as Value;
+    const b = those[i] as Value;
     const order = compare(a, b) || (rank === 5 && compare(valueAt(left as Fields, a), valueAt(right as Fields, b)));
     if (order) return order;
   }

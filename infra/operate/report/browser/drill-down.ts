@@ -13,7 +13,8 @@ const RANKS = { deny: 0, warn: 1, audit: 2, excepted: 3 };
 
 export function drillDown(view: View, place: Place): Child {
   const { data } = view;
-  const [cluster, policy] = [place.cluster, place.policy ?? view.policy];
+  const cluster = place.cluster;
+  const policy = place.policy ?? view.policy;
   const clusters = view.clusters.filter(({ name }) => fits(cluster, name));
   const rankOf = ({ action, exception }: PageFinding): number => RANKS[exception === undefined ? action : 'excepted'];
   const findings = view.findings
@@ -61,7 +62,8 @@ function doubt(clusters: readonly PageCluster[]): Child {
 }
 
 function list(findings: readonly PageFinding[], data: PageData): Child {
-  const [items, rest] = [element('ol', { class: 'findings' }), note()];
+  const items = element('ol', { class: 'findings' });
+  const rest = note();
   const showMore = (): HTMLElement | undefined => {
     const start = items.childElementCount;
     const added = findings.slice(start, start + PAGE_SIZE).map((finding) => card(finding, data));

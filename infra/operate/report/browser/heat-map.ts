@@ -130,7 +130,8 @@ function operate(grid: HTMLTableElement, open: (row: number, column: number) => 
   const focus = (row: number, column: number): void => {
     const within = (index: number, { length }: { length: number }): number => Math.max(0, Math.min(index, length - 1));
     const { cells } = grid.rows[within(row, grid.rows)] as HTMLTableRowElement;
-    const [before, cell] = [grid.querySelector('[tabindex]'), cells[within(column, cells)] as HTMLElement];
+    const before = grid.querySelector('[tabindex]');
+    const cell = cells[within(column, cells)] as HTMLElement;
     cell.tabIndex = 0;
     cell.focus();
     if (before !== cell) before?.removeAttribute('tabindex');

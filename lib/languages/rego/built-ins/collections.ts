@@ -65,7 +65,8 @@ export function arrayFlatten(array: Value): Result {
 }
 
 export function arraySlice(array: Value, start: Value, stop: Value): Result {
-  const [from, to] = [intOf(start), intOf(stop)];
+  const from = intOf(start);
+  const to = intOf(stop);
   if (!Array.isArray(array) || from === undefined || to === undefined) return undefined;
   return made(array.slice(Math.max(from, 0), Math.max(to, 0)));
 }

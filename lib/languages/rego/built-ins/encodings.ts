@@ -72,7 +72,8 @@ export function urlqueryDecodeObject(text: Value): Result {
   for (const pair of text.split('&').filter(Boolean)) {
     step(32);
     const [name, ...rest] = pair.split('=');
-    const [key, value] = [urlqueryDecode(name as string), urlqueryDecode(rest.join('='))];
+    const key = urlqueryDecode(name as string);
+    const value = urlqueryDecode(rest.join('='));
     if (key === undefined || value === undefined) return undefined;
     remembered(values, key, (): string[] => []).push(value);
   }
@@ -84,7 +85,8 @@ export function ioJwtDecode(token: Value): Result {
   const parts = isText(token) ? stepText(token).split('.', 4) : [];
   if (parts.length !== 3) return undefined;
   const [headerText = null, payloadText = null] = parts.map((part) => fromBase64url(part, 'utf8'));
-  const [header, signature] = [jsonUnmarshal(headerText), fromBase64url(parts[2] as string, 'hex')];
+  const header = jsonUnmarshal(headerText);
+  const signature = fromBase64url(parts[2] as string, 'hex');
   if (!isObject(header) || 'enc' in header || signature === undefined) return undefined;
   if ('cty' in header && header.cty === 'JWT') return ioJwtDecode(payloadText?.replace(/^"+|"+$/g, '') ?? null);
   const payload = jsonUnmarshal(payloadText);

@@ -88,7 +88,9 @@ function edit(document: Result, [written, ...rest]: Path, added: Result): Result
 }
 
 function applyOperation(document: Result, operation: Value): Result {
-  const [op, path, from] = [dot(operation, 'op'), pathOf(dot(operation, 'path')), pathOf(dot(operation, 'from'))];
+  const op = dot(operation, 'op');
+  const path = pathOf(dot(operation, 'path'));
+  const from = pathOf(dot(operation, 'from'));
   if (document === undefined || !path) return undefined;
   if (op === 'remove') return edit(document, path, undefined);
   const value = op === 'move' || op === 'copy' ? from && read(document, from) : dot(operation, 'value');

@@ -37,14 +37,16 @@ function cidrOf(text: Result): Range | undefined {
 export const netCidrIsValid = (text: Value): boolean => cidrOf(text) !== undefined;
 
 export function netCidrContains(cidr: Result, other: Result): boolean | undefined {
-  const [a, b] = [cidrOf(cidr), addressOf(other) ?? cidrOf(other)];
+  const a = cidrOf(cidr);
+  const b = addressOf(other) ?? cidrOf(other);
   return a && b && a.width === b.width && a.first <= b.first && b.last <= a.last;
 }
 
 export { netCidrContains as netCidrOverlap };
 
 export function netCidrIntersects(cidr: Value, other: Value): Result {
-  const [a, b] = [cidrOf(cidr), cidrOf(other)];
+  const a = cidrOf(cidr);
+  const b = cidrOf(other);
   return a && b && a.width === b.width && a.first <= b.last && b.first <= a.last;
 }
 

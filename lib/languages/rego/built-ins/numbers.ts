@@ -36,7 +36,8 @@ export function div(a: Value, b: Value): Result {
 
 function onIntegers(left: Value, right: Value, operate: (a: bigint, b: bigint) => bigint | undefined): Result {
   step(10);
-  const [a, b] = [wholeOf(left), wholeOf(right)];
+  const a = wholeOf(left);
+  const b = wholeOf(right);
   const result = a === undefined || b === undefined ? undefined : operate(a, b);
   return result === undefined ? undefined : fromInteger(result);
 }
@@ -87,7 +88,9 @@ export const product = (collection: Value): Result => fold(collection, 1n, multi
 export const numbersRange = (from: Value, to: Value): Result => numbersRangeStep(from, to, 1);
 
 export function numbersRangeStep(from: Value, to: Value, by: Value): Result {
-  const [first, last, stride] = [wholeOf(from), wholeOf(to), wholeOf(by)];
+  const first = wholeOf(from);
+  const last = wholeOf(to);
+  const stride = wholeOf(by);
   if (first === undefined || last === undefined || stride === undefined || stride <= 0n) return undefined;
   const length = Number(magnitude(last - first) / stride) + 1;
   step(length * MEMBER_STEPS);

@@ -56,12 +56,14 @@ export function regexMatch(pattern: Value, text: Value): Result {
 export { regexMatch as reMatch };
 
 function findAll(pattern: Value, text: Value, most: Value): Found[] | undefined {
-  const [compiled, limit] = [compile(pattern), intOf(most)];
+  const compiled = compile(pattern);
+  const limit = intOf(most);
   if (!compiled || !isText(text) || limit === undefined) return undefined;
   const matcher = compiled.matcher(text);
   const found: Found[] = [];
   for (let from = 0; found.length !== limit && from <= text.length && timed(text, () => matcher.find(from)); ) {
-    const [start, end] = [matcher.start(), matcher.end()];
+    const start = matcher.start();
+    const end = matcher.end();
     // Go passes over an empty match that touches the one before.
     if (end > start || start !== found.at(-1)?.end) {
       const groups = Array.from({ length: matcher.groupCount() + 1 }, (_, i) => matcher.group(i) ?? '');
@@ -106,7 +108,9 @@ export function regexReplace(text: Value, pattern: Value, template: Value): Resu
 export function regexTemplateMatch(template: Value, text: Value, open: Value, close: Value): Result {
   if (!isText(template) || ![open, close].every((mark) => isText(mark) && Buffer.byteLength(mark) === 1))
     return undefined;
-  let [pattern, inner, depth] = ['', '', 0];
+  let pattern = '';
+  let inner = '';
+  let depth = 0;
   step(template.length * 8);
   for (const character of template) {
     if (character === open && depth++ === 0) continue;

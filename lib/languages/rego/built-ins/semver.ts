@@ -19,6 +19,7 @@ function sortKey(text: Value): Value | undefined {
 export const semverIsValid = (text: Value): boolean => sortKey(text) !== undefined;
 
 export function semverCompare(left: Value, right: Value): Result {
-  const [a, b] = [sortKey(left), sortKey(right)];
+  const a = sortKey(left);
+  const b = sortKey(right);
   return a && b ? Math.sign(compare(a, b)) : undefined;
 }

@@ -41,7 +41,8 @@ function operandOf(value: Value): Operand {
 
 /** Nearly every message has only `%v`, once for each operand. */
 function formatPlainly(format: string, operands: readonly Operand[]): string | undefined {
-  let [result, copied] = ['', 0];
+  let result = '';
+  let copied = 0;
   for (const operand of operands) {
     const at = format.indexOf('%', copied);
     if (at < 0 || format[at + 1] !== 'v' || typeof operand === 'number') return undefined;
@@ -52,9 +53,11 @@ function formatPlainly(format: string, operands: readonly Operand[]): string | u
 }
 
 function formatFully(format: string, operands: readonly Operand[]): string {
-  let [next, isReordered] = [0, false];
+  let next = 0;
+  let isReordered = false;
   const text = format.replace(DIRECTIVE, (_, flags, first, width, point, second, precision, third, verb) => {
-    let [faults, isIndexGood] = ['', true];
+    let faults = '';
+    let isIndexGood = true;
     const spec: Spec = { flags };
     const seek = (index: string | undefined): void => {
       if (!index) return;
@@ -128,7 +131,8 @@ function signOf(isNegative: boolean, { flags }: Spec): string {
 function formatText(text: string, verb: string, spec: Spec): string | undefined {
   const { flags, precision } = spec;
   if (verb === 'x' || verb === 'X') {
-    const [prefix, isSpaced] = [flags.includes('#') ? '0x' : '', flags.includes(' ')];
+    const prefix = flags.includes('#') ? '0x' : '';
+    const isSpaced = flags.includes(' ');
     step(text.length * 8);
     const bytes = Buffer.from(text).subarray(0, precision).toString('hex').match(/../g) ?? [];
     const hex = bytes.map((byte, i) => (isSpaced || i === 0 ? prefix + byte : byte)).join(isSpaced ? ' ' : '');
@@ -191,7 +195,8 @@ function formatFloat(value: number, verb: string, spec: Spec): string | undefine
 }
 
 function exactly(value: number): Ratio {
-  let [whole, denominator] = [value, 1n];
+  let whole = value;
+  let denominator = 1n;
   for (; !Number.isInteger(whole); whole *= 2) denominator *= 2n;
   step(500);
   return [BigInt(whole), denominator];

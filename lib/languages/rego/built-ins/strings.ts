@@ -35,7 +35,8 @@ function anyMatch(these: Value, those: Value, cut: (text: string, length: number
   if (!texts?.every(isText) || !parts?.every(isText)) return undefined;
   // By length, so that two long lists do not multiply.
   step(4 * parts.length);
-  const [wanted, lengths] = [new Set(parts), [...new Set(parts.map((part) => part.length))]];
+  const wanted = new Set(parts);
+  const lengths = [...new Set(parts.map((part) => part.length))];
   return texts.some((text) => {
     step(4 * lengths.length);
     return lengths.some((length) => length <= text.length && wanted.has(stepText(cut(text, length))));
@@ -71,7 +72,8 @@ export function indexofN(text: Value, part: Value): Result {
 }
 
 export function substring(text: Value, offset: Value, size: Value): Result {
-  const [start, length] = [intOf(offset), intOf(size)];
+  const start = intOf(offset);
+  const length = intOf(size);
   if (!isText(text) || start === undefined || length === undefined || start < 0) return undefined;
   const end = length < 0 ? undefined : start + length;
   return SURROGATE.test(stepText(text)) ? charactersOf(text).slice(start, end).join('') : text.slice(start, end);
@@ -133,7 +135,8 @@ export const stringsReverse = (text: Value): Result =>
 
 function trimmed(text: Value, cutset: Value, left: boolean, right: boolean): Result {
   if (!isText(text) || !isText(cutset)) return undefined;
-  const [characters, cut] = [charactersOf(text), new Set(charactersOf(cutset))];
+  const characters = charactersOf(text);
+  const cut = new Set(charactersOf(cutset));
   const isKept = (character: string): boolean => !cut.has(character);
   const first = characters.findIndex(isKept);
   if (first < 0) return '';

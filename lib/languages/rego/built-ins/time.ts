@@ -76,7 +76,8 @@ function inRange(nanoseconds: bigint | undefined): Result {
 function localTime(operand: Value, inZone?: string): (LocalTime & { zone: string; layout: string }) | undefined {
   step(100);
   const [given, own = '', layout = ''] = Array.isArray(operand) ? operand : [operand];
-  const [instant, zone] = [wholeOf(given), inZone ?? own];
+  const instant = wholeOf(given);
+  const zone = inZone ?? own;
   if (instant === undefined || inRange(instant) === undefined || !isText(zone) || !isText(layout)) return undefined;
   const nanoseconds = ((instant % SECOND) + SECOND) % SECOND;
   const milliseconds = Number((instant - nanoseconds) / 1_000_000n);
@@ -123,7 +124,8 @@ export function timeWeekday(operand: Value): Result {
 }
 
 export function timeAddDate(operand: Value, ...amounts: Value[]): Result {
-  const [time, [years, months, days]] = [localTime(operand), amounts.map(intOf)];
+  const time = localTime(operand);
+  const [years, months, days] = amounts.map(intOf);
   if (!time || years === undefined || months === undefined || days === undefined) return undefined;
   const { date, zone, nanoseconds } = time;
   const local = date.setUTCFullYear(
@@ -171,7 +173,8 @@ export function timeParseDurationNs(text: Value): Result {
   step(100 + 20 * text.length);
   const bare = text.replace(/^[-+]/, '');
   if (bare === '0') return 0;
-  let [total, read] = [0n, 0];
+  let total = 0n;
+  let read = 0;
   for (const [all, whole, fraction = '', name = ''] of bare.matchAll(/0*?(\d{0,19})(?:\.(\d{0,20})\d*)?([^\d.]+)/gy)) {
     const unit = getOwn(UNITS, name);
     if (!unit || !/\d/.test(all)) return undefined;

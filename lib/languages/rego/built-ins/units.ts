@@ -23,7 +23,8 @@ export function unitsParse(text: Value): Result {
   const [amount, unit = ''] = partsOf(text) ?? [];
   const factor = unit === 'm' ? MILLI : factorOf(unit.toLowerCase());
   if (!amount || !factor) return undefined;
-  const [numerator, denominator] = [amount[0] * factor[0], amount[1] * factor[1]];
+  const numerator = amount[0] * factor[0];
+  const denominator = amount[1] * factor[1];
   if (numerator % denominator === 0n) return fromInteger(numerator / denominator);
   const units = (magnitude(numerator) * 20_000_000_000n + denominator) / (2n * denominator);
   return fromText((numerator < 0n ? '-' : '') + fixedForm(units, 10));

@@ -81,7 +81,7 @@ test("only the list of languages reaches into another engine's folders", () => {
   const reaching = OWN.filter(
     ({ file, target }) => engines.includes(languageOf(target)) && !engines.includes(languageOf(file)),
   );
-  assert.deepEqual([...new Set(reaching.map(({ file }) => file))], ['infra/project/languages.ts']);
+  assert.deepEqual([...new Set(reaching.map(({ file }) => file))], ['infra/project/catalog/languages.ts']);
 });
 
 test('the page on architecture maps every folder, and no other', () => {

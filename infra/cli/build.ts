@@ -26,7 +26,7 @@ async function build(options: { out?: string }, command: Command): Promise<void>
     writeFileSync(file, text);
     console.log(`${file}  ${Math.ceil(Buffer.byteLength(text) / 1024)} KB`);
   }
-  const policies = new Set([...project.uses, ...project.generations].map(({ policy }) => policy.name)).size;
+  const policies = new Set([...project.policies, ...project.generations].map(({ policy }) => policy.name)).size;
   console.log(
     `build ${buildId}: ${plural(policies, 'policy', 'policies')} for ${plural(project.fleet.value.clusters.length, 'cluster')}`,
   );

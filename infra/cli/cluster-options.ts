@@ -5,7 +5,7 @@ import type { KubeconfigOptions } from '../kubernetes/kubeconfig/load.ts';
 import type { ClusterEntry } from '../project/fleet-schema.ts';
 import { type ClusterChoice, isFleetWide } from '../project/select-clusters.ts';
 import { printDiagnostics } from '../terminal/output.ts';
-import { type Outcome, sideBySide } from '../terminal/side-by-side.ts';
+import { type ClusterResult, sideBySide } from '../terminal/side-by-side.ts';
 import { EXIT } from './command.ts';
 
 export interface ClusterOptions extends ClusterChoice {
@@ -76,26 +76,26 @@ export async function reportOn(
 ): Promise<void> {
   const isSet = isFleetWide(options);
   const [only] = clusters as [ClusterEntry];
-  const outcomes = isSet ? await sideBySide(clusters, activity, work) : [{ cluster: only, value: await work(only) }];
-  const reports = outcomes.map(({ cluster: { name }, value, failure }) => ({
+  const results = isSet ? await sideBySide(clusters, activity, work) : [{ cluster: only, value: await work(only) }];
+  const reports = results.map(({ cluster: { name }, value, failure }) => ({
     name,
     ...(value?.json ?? { error: failure?.message }),
   }));
-  const texts = outcomes.flatMap(({ value }) => value?.text || []);
-  const json = JSON.stringify(isSet ? { clusters: reports } : outcomes[0]?.value?.json, null, 2);
+  const texts = results.flatMap(({ value }) => value?.text || []);
+  const json = JSON.stringify(isSet ? { clusters: reports } : results[0]?.value?.json, null, 2);
   const output =
     options.output === 'json' ? json : texts.join(texts.some((text) => text.includes('\n')) ? '\n\n' : '\n');
   if (output && !options.quiet) console.log(output);
-  for (const { cluster, value } of outcomes) {
+  for (const { cluster, value } of results) {
     const prefix = isSet ? `${cluster.name}: ` : '';
     printDiagnostics((value?.errors ?? []).map((message) => ({ severity: 'error', message: prefix + message })));
   }
-  printFailures(outcomes);
-  process.exitCode = Math.max(...outcomes.map(({ value }) => value?.exitCode ?? EXIT.unevaluated));
+  printFailures(results);
+  process.exitCode = Math.max(...results.map(({ value }) => value?.exitCode ?? EXIT.unevaluated));
 }
 
-export function printFailures(outcomes: readonly Outcome<ClusterEntry, unknown>[]): void {
-  for (const { cluster, failure } of outcomes) {
+export function printFailures(results: readonly ClusterResult<ClusterEntry, unknown>[]): void {
+  for (const { cluster, failure } of results) {
     if (!failure) continue;
     printDiagnostics([{ severity: 'error', message: `${cluster.name}: ${failure.message}`, help: failure.help }]);
     process.exitCode = EXIT.unevaluated;

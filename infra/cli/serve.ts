@@ -12,7 +12,7 @@ import type { KeyPair } from '../operate/serve/certificates.ts';
 import { exampleCall } from '../operate/serve/example.ts';
 import { ServedProject } from '../operate/serve/served-project.ts';
 import { createGateway } from '../operate/serve/server.ts';
-import { GUESTS_VARIABLE } from '../project/guests.ts';
+import { DEPARTING_VARIABLE } from '../project/departing-clusters.ts';
 import { printError } from '../terminal/output.ts';
 import { collect, examples, projectDirOf, wholeNumber } from './command.ts';
 
@@ -46,7 +46,7 @@ export function register(program: Command): void {
     .option('--tls-name <host>', 'a further name for the generated certificate; repeatable', collect)
     .option('--client-ca <file>', 'accept client certificates from these CAs')
     .option('--example', 'print a curl line to try')
-    .option('--stage <name>', `serve only this stage's clusters, and those in $${GUESTS_VARIABLE}`)
+    .option('--stage <name>', `serve only this stage's clusters, and those in $${DEPARTING_VARIABLE}`)
     .option('-w, --watch', 'build again after each edit, without dropping a request')
     .addHelpText(
       'after',

@@ -25,14 +25,14 @@ interface Options extends ClusterOptions, TargetOptions {
   output: 'text' | 'json';
 }
 
-interface Finding {
+interface ClusterStatus {
   state: State;
   /** The one that the cluster's endpoint runs. */
   build?: string;
   reasons: string[];
 }
 
-interface Row extends Finding {
+interface Row extends ClusterStatus {
   name: string;
   stage?: string;
   enforcement: string;
@@ -56,7 +56,7 @@ async function status(options: Options, command: Command): Promise<void> {
   if (options.url || options.service) for (const cluster of clusters) targetFor(project, cluster, options);
   const { fleet } = await instantiate(project);
   const builds = new Map<string, Promise<string | undefined>>();
-  const outcomes = await sideBySide(clusters, 'Reading', async (cluster): Promise<Finding> => {
+  const outcomes = await sideBySide(clusters, 'Reading', async (cluster): Promise<ClusterStatus> => {
     const { client } = await connect(contextOf(cluster, options));
     const applied = await readApplied(client);
     if (!applied.mutate && !applied.validate) return { state: 'missing', reasons: [] };

@@ -7,7 +7,7 @@ import { testBench } from '../offline/testing/bench.ts';
 import { readCases } from '../offline/testing/cases.ts';
 import { mismatches } from '../offline/testing/expectation.ts';
 import { runTrial } from '../offline/testing/trial.ts';
-import { findEngineTests } from '../project/engine-tests.ts';
+import { findEngineTests } from '../project/catalog/engine-tests.ts';
 import { instantiate } from '../project/instantiate.ts';
 import type { Project } from '../project/load.ts';
 import { ProjectWatcher } from '../project/watch.ts';
@@ -44,7 +44,7 @@ async function test(filter: string | undefined, { watch }: { watch?: boolean }, 
 
 async function runTests(project: Project, filter: string | undefined): Promise<void> {
   const isChosen = (at: Position, name: string | undefined): boolean => `${at.file} ${name}`.includes(filter ?? '');
-  const uncovered = new Set(project.uses.map(({ policy }) => policy.name));
+  const uncovered = new Set(project.policies.map(({ policy }) => policy.name));
   const counts = { passed: 0, failed: 0, skipped: 0 };
   let unevaluated = false;
   for (const results of [runCases(project, isChosen), runEngineTests(project.dir)]) {

@@ -1,5 +1,5 @@
 // What a policy language gives the build. A new one is a folder here, a folder in lib/languages, and a line in
-// infra/project/languages.ts. Nothing else asks which language a policy came from.
+// infra/project/catalog/languages.ts. Nothing else asks which language a policy came from.
 
 import type { Cluster, Enforcement } from '../../lib/fleet/definition.ts';
 import type { KindInfo } from '../../lib/kubernetes/registry/kinds.ts';

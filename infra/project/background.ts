@@ -6,13 +6,13 @@ import type { ModuleWriter } from '../codegen/module-writer.ts';
 import type { Diagnostics } from '../input/diagnostics.ts';
 import { firstFew } from '../terminal/words.ts';
 import { BACKGROUND_DEFAULTS } from './background-schema.ts';
+import { appliesTo, type ConfiguredPolicy } from './configured-policies.ts';
 import type { ClusterEntry } from './fleet-schema.ts';
 import type { Project } from './load.ts';
 import type { LoadedState } from './state/index.ts';
-import { appliesTo, type Use } from './uses.ts';
 
-export function generationsIn({ generations }: Project, cluster: Cluster): Use[] {
-  return generations.filter((use) => appliesTo(use, cluster));
+export function generationsIn({ generations }: Project, cluster: Cluster): ConfiguredPolicy[] {
+  return generations.filter((configured) => appliesTo(configured, cluster));
 }
 
 /** Whether the reconcile function generates there. `pratique reconcile` needs no writer. */

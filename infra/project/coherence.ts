@@ -5,43 +5,43 @@ import { Diagnostics } from '../input/diagnostics.ts';
 import { sourceOf } from '../input/source.ts';
 import { knownKinds } from '../kubernetes/known-kinds.ts';
 import { firstFew } from '../terminal/words.ts';
+import { appliesTo, type ConfiguredPolicy } from './configured-policies.ts';
 import { checkExceptedPolicies } from './exceptions.ts';
 import type { ClusterEntry } from './fleet-schema.ts';
 import type { Project } from './load.ts';
 import { checkResources } from './resources.ts';
-import { appliesTo, type Use } from './uses.ts';
 
 export function checkCoherence(project: Project, diagnostics: Diagnostics): void {
   const { fleet, catalog, generations } = project;
-  const uses = [...project.uses, ...generations];
+  const policies = [...project.policies, ...generations];
   const kinds = knownKinds(
     project.crds.map((crd) => sourceOf(crd, () => fleet.at())),
     new Diagnostics(),
   );
   const inForce = new Set<string>();
-  for (const use of uses) {
-    const clusters = fleet.value.clusters.filter((cluster) => appliesTo(use, cluster));
-    if (clusters.length > 0) inForce.add(use.policy.name);
+  for (const configured of policies) {
+    const clusters = fleet.value.clusters.filter((cluster) => appliesTo(configured, cluster));
+    if (clusters.length > 0) inForce.add(configured.policy.name);
     else
       diagnostics.warn(
-        use.at,
-        `"${use.policy.name}" is in force nowhere under this entry`,
+        configured.at,
+        `"${configured.policy.name}" is in force nowhere under this entry`,
         'no cluster has the labels that its clusterSelector asks for',
       );
     // A generation reads with the writer's rights or the user's, and is sent nothing.
-    if (generations.includes(use)) continue;
-    checkState(use, clusters, project, diagnostics);
-    checkResources(use, clusters, kinds, diagnostics);
+    if (generations.includes(configured)) continue;
+    checkState(configured, clusters, project, diagnostics);
+    checkResources(configured, clusters, kinds, diagnostics);
   }
   for (const { name, at, inForceUnlisted } of catalog.values()) {
-    if (!at || inForceUnlisted || uses.some(({ policy }) => policy.name === name)) continue;
+    if (!at || inForceUnlisted || policies.some(({ policy }) => policy.name === name)) continue;
     diagnostics.warn(at, `"${name}" is in force nowhere`, 'add a binding, or list it under "policies:" in fleet.yaml');
   }
   checkExceptedPolicies(fleet, catalog, inForce, diagnostics);
 }
 
 function checkState(
-  { policy, instance, at }: Use,
+  { policy, instance, at }: ConfiguredPolicy,
   clusters: readonly ClusterEntry[],
   { states }: Project,
   diagnostics: Diagnostics,

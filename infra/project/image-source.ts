@@ -4,13 +4,13 @@ import { type ImagePolicy, withImages } from '../../lib/policy/with-images.ts';
 
 /** The same fleet, with its image policies asking another source. That is made only if there is such a policy. */
 export function withImageSource(fleet: Fleet, make: () => ImageSource): Fleet {
-  const { uses } = fleet.definition;
-  if (!uses.some(({ policy }) => asksRegistries(policy))) return fleet;
+  const { policies } = fleet.definition;
+  if (!policies.some(({ policy }) => asksRegistries(policy))) return fleet;
   const source = make();
-  const redirected = uses.map((use) =>
-    asksRegistries(use.policy) ? { ...use, policy: withImages(use.policy, source) } : use,
+  const redirected = policies.map((configured) =>
+    asksRegistries(configured.policy) ? { ...configured, policy: withImages(configured.policy, source) } : configured,
   );
-  return new Fleet({ ...fleet.definition, uses: redirected });
+  return new Fleet({ ...fleet.definition, policies: redirected });
 }
 
 function asksRegistries({ bare }: ImagePolicy): boolean {

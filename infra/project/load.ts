@@ -5,13 +5,13 @@ import type { Source } from '../input/source.ts';
 import type { CatalogPolicy } from '../languages/language.ts';
 import { type LoadedAuthorizers, loadAuthorizers } from './authorization/index.ts';
 import { checkBackground } from './background.ts';
+import { readPolicyFolder } from './catalog/policy-folder.ts';
 import { checkCoherence } from './coherence.ts';
+import { type ConfiguredPolicy, configurePolicies } from './configured-policies.ts';
 import { readFleetFile } from './fleet-file.ts';
 import type { FleetFile } from './fleet-schema.ts';
-import { readPolicyFolder } from './policy-folder.ts';
 import { Registries } from './registries.ts';
 import { type LoadedState, loadState } from './state/index.ts';
-import { resolveUses, type Use } from './uses.ts';
 
 /** A folder with fleet.yaml and policies/, read and checked. */
 export interface Project {
@@ -19,9 +19,9 @@ export interface Project {
   fleet: Source<FleetFile>;
   catalog: ReadonlyMap<string, CatalogPolicy>;
   /** Those that judge requests. */
-  uses: readonly Use[];
+  policies: readonly ConfiguredPolicy[];
   /** Those that act between requests. */
-  generations: readonly Use[];
+  generations: readonly ConfiguredPolicy[];
   /** The CustomResourceDefinitions under policies/. */
   crds: readonly unknown[];
   /** By cluster name. */
@@ -47,14 +47,14 @@ export async function loadProject(folder: string): Promise<Project> {
   const { clusters } = fleet.value;
   const registries = new Registries(fleet.child('registries'), dir, diagnostics);
   const expectRegistry = registries.expect.bind(registries);
-  const uses = resolveUses(fleet, catalog, { projectDir: dir, diagnostics, clusters, expectRegistry });
+  const policies = configurePolicies(fleet, catalog, { projectDir: dir, diagnostics, clusters, expectRegistry });
   const project: Project = {
     dir,
     fleet,
     catalog,
     crds,
-    uses: uses.filter(({ instance }) => instance.traits.phase !== 'generate'),
-    generations: uses.filter(({ instance }) => instance.traits.phase === 'generate'),
+    policies: policies.filter(({ instance }) => instance.traits.phase !== 'generate'),
+    generations: policies.filter(({ instance }) => instance.traits.phase === 'generate'),
     registries,
     states: loadStates(fleet, dir, diagnostics),
     authorizers: loadAuthorizers(fleet.child('authorizers'), { projectDir: dir, diagnostics, clusters, custom }),
@@ -63,7 +63,7 @@ export async function loadProject(folder: string): Promise<Project> {
   };
   checkCoherence(project, diagnostics);
   checkBackground(project, diagnostics);
-  registries.checkCallers(project.uses);
+  registries.checkCallers(project.policies);
   diagnostics.throwIfErrors();
   return project;
 }

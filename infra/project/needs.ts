@@ -6,36 +6,39 @@ import { NAMESPACE_NAME_LABEL } from '../../lib/kubernetes/selector.ts';
 import { requirementsOf } from '../../lib/kubernetes/selector-logic.ts';
 import { type Call, combineNeeds, type Needs } from '../../lib/policy/needs.ts';
 import { NAMESPACES } from '../kubernetes/special-kinds.ts';
+import { appliesTo, type ConfiguredPolicy } from './configured-policies.ts';
 import { FUNCTIONS, type FunctionName, type Project } from './load.ts';
-import { appliesTo, type Use } from './uses.ts';
 
 const NAMESPACE_LABELS: StateNeed = { ...NAMESPACES, verbs: ['get'], purpose: 'namespace selectors' };
 
 /** What these functions run. Validating also tries the mutations, on the templates of workloads and in stale entries. */
-export function usesIn({ uses }: Project, functions: readonly FunctionName[]): readonly Use[] {
-  const validates = functions.includes('validate') && uses.some(({ instance }) => instance.traits.phase === 'validate');
-  return validates ? uses : uses.filter(({ instance }) => functions.includes(instance.traits.phase as FunctionName));
+export function policiesIn({ policies }: Project, functions: readonly FunctionName[]): readonly ConfiguredPolicy[] {
+  const validates =
+    functions.includes('validate') && policies.some(({ instance }) => instance.traits.phase === 'validate');
+  return validates
+    ? policies
+    : policies.filter(({ instance }) => functions.includes(instance.traits.phase as FunctionName));
 }
 
-function goesByLabels({ match }: Use): boolean {
+function goesByLabels({ match }: ConfiguredPolicy): boolean {
   return requirementsOf(match.namespaceSelector).some(({ key }) => key !== NAMESPACE_NAME_LABEL);
 }
 
 /** What these functions need for one cluster. */
 export function needsIn(project: Project, cluster: Cluster, functions: readonly FunctionName[] = FUNCTIONS): Needs {
-  const uses = usesIn(project, functions).filter((use) => appliesTo(use, cluster));
+  const policies = policiesIn(project, functions).filter((configured) => appliesTo(configured, cluster));
   const readsLabels =
-    functions.includes('validate') && project.states.get(cluster.name)?.live && uses.some(goesByLabels);
+    functions.includes('validate') && project.states.get(cluster.name)?.live && policies.some(goesByLabels);
   const chain = functions.includes('authorize') ? project.authorizers.needs(cluster) : [];
   return combineNeeds([
-    ...uses.map(({ instance }) => instance.traits),
+    ...policies.map(({ instance }) => instance.traits),
     { reads: [...chain, ...(readsLabels ? [NAMESPACE_LABELS] : [])] },
   ]);
 }
 
 /** What these functions call outside the clusters. */
 export function callsIn(project: Project, functions: readonly FunctionName[]): Call[] {
-  return usesIn(project, functions).flatMap(({ instance }) => instance.traits.calls ?? []);
+  return policiesIn(project, functions).flatMap(({ instance }) => instance.traits.calls ?? []);
 }
 
 /** What a function's role must allow: to read the tokens of the clusters whose state it needs, and its own secrets. */

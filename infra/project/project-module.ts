@@ -6,7 +6,7 @@ import { ModuleWriter } from '../codegen/module-writer.ts';
 import { CODE_ROOT, VERSION } from '../codegen/own-files.ts';
 import { emitBackground, emitGenerations } from './background.ts';
 import { FUNCTIONS, type FunctionName, type Project } from './load.ts';
-import { callsIn, needsIn, usesIn } from './needs.ts';
+import { callsIn, needsIn, policiesIn } from './needs.ts';
 
 /** The source of the module that every way of running a project loads, with only what these functions need. */
 export function projectModule(
@@ -18,17 +18,17 @@ export function projectModule(
 ): string {
   const module = new ModuleWriter();
   const { clusters, exceptions = [] } = project.fleet.value;
-  const uses = usesIn(project, functions);
+  const policies = policiesIn(project, functions);
   const calls = callsIn(project, functions);
   const images = calls.length > 0 && module.constant(project.registries.emit(module, calls));
-  const policies = uses.map(({ instance: { emit, traits } }) =>
+  const emitted = policies.map(({ instance: { emit, traits } }) =>
     module.constant(
       traits.calls?.length
         ? `${module.own('lib/policy/with-images', 'withImages')}(${emit(module)}, ${images})`
         : emit(module),
     ),
   );
-  const settings = module.constant(module.data(uses.map((use) => use.settings)));
+  const settings = module.constant(module.data(policies.map((configured) => configured.settings)));
   const states = clusters.flatMap((cluster) => {
     const state = project.states.get(cluster.name);
     const needs = state ? [...needsIn(project, cluster, functions).reads, ...furtherNeeds] : [];
@@ -39,12 +39,12 @@ export function projectModule(
   const definition = `{
   buildId: ${module.data(buildId)},
   clusters: ${module.data(clusters.map(({ state: _, context: _context, ...cluster }) => ({ ...cluster, hasLiveState: project.states.get(cluster.name)?.live || undefined })))},
-  uses: [${policies.join(', ')}].map((policy, index) => ({ policy, settings: ${settings}[index] })),
-  exceptions: ${module.data(uses.length > 0 ? exceptions : [])},
+  policies: [${emitted.join(', ')}].map((policy, index) => ({ policy, settings: ${settings}[index] })),
+  exceptions: ${module.data(policies.length > 0 ? exceptions : [])},
   customGroups: ${module.data(clusters.some(({ platform }) => platform) ? customGroupsOf(project) : undefined)},
   states: new Map([${states.join(', ')}]),
 }`;
-  const mutates = uses.some(({ instance }) => instance.traits.phase === 'mutate');
+  const mutates = policies.some(({ instance }) => instance.traits.phase === 'mutate');
   return module.finish({
     fleet: `new ${module.own('lib/fleet/fleet', 'Fleet')}(${definition})`,
     ...(functions.includes('validate') && {

@@ -17,8 +17,8 @@ import { loadAuthority } from '../input/certificates.ts';
 import { type Diagnostics, didYouMean, type Position } from '../input/diagnostics.ts';
 import { flag, listOf, mapping, text } from '../input/schema-parts.ts';
 import type { Source } from '../input/source.ts';
+import type { ConfiguredPolicy } from './configured-policies.ts';
 import { allow, type LoadedSecret, loadSecret, secretSchema } from './state/secret.ts';
-import type { Use } from './uses.ts';
 
 export interface RegistryEntry extends Omit<RegistrySettings, 'ca'> {
   caFile?: string;
@@ -81,9 +81,9 @@ export class Registries {
     });
   }
 
-  checkCallers(uses: readonly Use[]): void {
+  checkCallers(policies: readonly ConfiguredPolicy[]): void {
     if (this.#all.length > 0) return;
-    for (const { policy, at } of uses.filter(({ instance }) => instance.traits.calls?.length)) {
+    for (const { policy, at } of policies.filter(({ instance }) => instance.traits.calls?.length)) {
       const help = 'list the hosts that it may call, as in "registries: [{ host: ghcr.io }]"';
       this.#diagnostics.error(at, `"${policy.name}" asks registries about images, and fleet.yaml lists none`, help);
     }

@@ -5,19 +5,19 @@ import { builtInKinds, type KindInfo } from '../../lib/kubernetes/registry/kinds
 import { listed, splitResource } from '../../lib/kubernetes/rule.ts';
 import { type Diagnostics, didYouMean } from '../input/diagnostics.ts';
 import { firstFew } from '../terminal/words.ts';
+import type { ConfiguredPolicy } from './configured-policies.ts';
 import type { ClusterEntry } from './fleet-schema.ts';
-import type { Use } from './uses.ts';
 
 const SEND_SECRETS = 'set "sendSecrets: true" on the clusters that should send them';
 
 /** `kinds` are the built-in ones and those of the project's CRDs. */
 export function checkResources(
-  use: Use,
+  configured: ConfiguredPolicy,
   clusters: readonly ClusterEntry[],
   kinds: readonly KindInfo[],
   diagnostics: Diagnostics,
 ): void {
-  const { policy, match, at } = use;
+  const { policy, match, at } = configured;
   const sendSecrets = clusters.every((cluster) => cluster.sendSecrets);
   for (const { apiGroups, resources, operations } of match.rules) {
     for (const [resource] of resources.map(splitResource)) {
@@ -32,7 +32,7 @@ export function checkResources(
           `"${policy.name}" names ${resource === '*' ? apiGroups : resource}, which is excluded and never sent`,
           help,
         );
-      } else if (resource !== '*') checkSpelling(use, apiGroups, resource, kinds, diagnostics);
+      } else if (resource !== '*') checkSpelling(configured, apiGroups, resource, kinds, diagnostics);
       else if (!sendSecrets && listed(apiGroups, '') && String(operations) === 'DELETE') {
         // Whoever guards every deletion counts on it for Secrets most of all.
         diagnostics.warn(
@@ -64,7 +64,7 @@ function groupsOf(resource: string, kinds: readonly KindInfo[]): string[] {
 
 /** A rule for `deployment`, or for `deployments` in the core group, would match nothing and say nothing. */
 function checkSpelling(
-  { policy, at }: Use,
+  { policy, at }: ConfiguredPolicy,
   apiGroups: readonly string[],
   resource: string,
   kinds: readonly KindInfo[],

@@ -4,7 +4,7 @@ import { UserError } from '../input/diagnostics.ts';
 import { printable } from './output.ts';
 
 /** What the work on one cluster gave, or why it stopped. */
-export type Outcome<C, T> = { cluster: C } & (
+export type ClusterResult<C, T> = { cluster: C } & (
   | { value: T; failure?: undefined }
   | { value?: undefined; failure: Failure }
 );
@@ -18,16 +18,16 @@ export interface Failure {
 const AT_ONCE = 8;
 
 /**
- * Works on several clusters at once, and gives their outcomes in the same order. One that fails stops no other.
+ * Works on several clusters at once, and gives their results in the same order. One that fails stops no other.
  * With an `activity`, such as "Scanning", progress goes to standard error.
  */
 export async function sideBySide<C extends { name: string }, T>(
   clusters: readonly C[],
   activity: string | undefined,
   work: (cluster: C) => T | Promise<T>,
-): Promise<Outcome<C, T>[]> {
+): Promise<ClusterResult<C, T>[]> {
   let done = 0;
-  const attempt = async (cluster: C): Promise<Outcome<C, T>> => {
+  const attempt = async (cluster: C): Promise<ClusterResult<C, T>> => {
     try {
       return { cluster, value: await work(cluster) };
     } catch (error) {

@@ -10,26 +10,30 @@ import { runPolicy } from './run-policy.ts';
 import { previewTemplates } from './templates.ts';
 
 /** Undefined where a policy's selectors leave the request out. */
-export type Finding = PolicyResult | undefined;
+type OptionalResult = PolicyResult | undefined;
 
-/** One finding for each policy, in order. It gives a promise only when something has to be waited for. */
+/** One result for each policy, in order. It gives a promise only when something has to be waited for. */
 export function judgeAll(
   policies: readonly PlannedPolicy[],
   request: AdmissionRequest,
   evaluation: Evaluation,
-): Finding[] | Promise<Finding[]> {
+): OptionalResult[] | Promise<OptionalResult[]> {
   const ways = policies.some(judgesTemplates) ? previewTemplates(request, evaluation) : undefined;
   const running = policies.map((planned) =>
     ways && judgesTemplates(planned) ? judgeEveryWay(planned, ways, evaluation) : judge(planned, request, evaluation),
   );
-  return running.some((result) => result instanceof Promise) ? Promise.all(running) : (running as Finding[]);
+  return running.some((result) => result instanceof Promise) ? Promise.all(running) : (running as OptionalResult[]);
 }
 
 function judgesTemplates({ policy }: PlannedPolicy): boolean {
   return (policy as ValidatingPolicy).judgesTemplates === true;
 }
 
-function judge(planned: PlannedPolicy, request: AdmissionRequest, evaluation: Evaluation): Finding | Promise<Finding> {
+function judge(
+  planned: PlannedPolicy,
+  request: AdmissionRequest,
+  evaluation: Evaluation,
+): OptionalResult | Promise<OptionalResult> {
   const policy = planned.policy as ValidatingPolicy;
   return runPolicy(planned, request, evaluation, {
     invoke: (context) => policy.validate(policy.pure ? request : copyRequest(request), context),
@@ -46,7 +50,7 @@ async function judgeEveryWay(
   planned: PlannedPolicy,
   ways: Promise<AdmissionRequest[]>,
   evaluation: Evaluation,
-): Promise<Finding> {
+): Promise<OptionalResult> {
   const results = await Promise.all((await ways).map((way) => judge(planned, way, evaluation)));
   const failed = results.filter((result): result is PolicyResult =>
     Boolean(result?.violations.length && !result.exception),

@@ -9,11 +9,13 @@ import { type MutatingPolicy, type PureMutator, Refusal } from '../policy/policy
 import { copyRequest } from './copy.ts';
 import { type Decision, isAllowed, type PolicyResult } from './decision.ts';
 import type { Evaluation } from './evaluation.ts';
-import { decideRelease, isRelease } from './release.ts';
+import { decideFinalizerRemoval, isFinalizerRemoval } from './finalizer-removal.ts';
 import { runPolicy, takesEffect } from './run-policy.ts';
 
 export function mutate(request: AdmissionRequest, evaluation: Evaluation): Promise<Decision> {
-  return isRelease(request) ? decideRelease(request, evaluation, runMutations) : runMutations(request, evaluation);
+  return isFinalizerRemoval(request)
+    ? decideFinalizerRemoval(request, evaluation, runMutations)
+    : runMutations(request, evaluation);
 }
 
 /** Runs the selected mutators in order, each on its own copy, and then once more those that ask for it. */

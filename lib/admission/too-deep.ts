@@ -2,7 +2,7 @@
 
 import { MAX_NESTING, nestingViolation } from '../kubernetes/limits.ts';
 import type { AdmissionRequest } from '../kubernetes/request.ts';
-import { isRelease } from './release.ts';
+import { isFinalizerRemoval } from './finalizer-removal.ts';
 
 type Container = Record<string, unknown>;
 
@@ -14,7 +14,7 @@ export function cutForDeletion(request: AdmissionRequest): boolean {
   const now = cutOff(request.object);
   const before = cutOff(request.oldObject);
   if (nestingViolation(request)) return false;
-  return now.length === 0 || (isRelease(request) && areEqual(now, before));
+  return now.length === 0 || (isFinalizerRemoval(request) && areEqual(now, before));
 }
 
 const isContainer = (value: unknown): value is Container => typeof value === 'object' && value !== null;

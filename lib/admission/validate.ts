@@ -1,13 +1,15 @@
 import type { AdmissionRequest } from '../kubernetes/request.ts';
 import { type Decision, isAllowed, type PolicyResult } from './decision.ts';
 import type { Evaluation } from './evaluation.ts';
+import { decideFinalizerRemoval, isFinalizerRemoval } from './finalizer-removal.ts';
 import { judgeAll } from './judge.ts';
-import { decideRelease, isRelease } from './release.ts';
 import { judgeStale } from './stale.ts';
 
 /** Runs every selected validation. */
 export function validate(request: AdmissionRequest, evaluation: Evaluation): Promise<Decision> {
-  return isRelease(request) ? decideRelease(request, evaluation, runValidations) : runValidations(request, evaluation);
+  return isFinalizerRemoval(request)
+    ? decideFinalizerRemoval(request, evaluation, runValidations)
+    : runValidations(request, evaluation);
 }
 
 async function runValidations(request: AdmissionRequest, evaluation: Evaluation): Promise<Decision> {

@@ -44,7 +44,8 @@ export interface PolicySettings {
   contact?: string;
 }
 
-export interface PolicyUse {
+/** What the run time gets of a configured policy. */
+export interface PolicyWithSettings {
   policy: Policy;
   settings: PolicySettings;
 }
@@ -73,7 +74,7 @@ export interface FleetDefinition {
   buildId: string;
   clusters: readonly Cluster[];
   /** In the order that mutators run. */
-  uses: readonly PolicyUse[];
+  policies: readonly PolicyWithSettings[];
   exceptions: readonly Exception[];
   /** The API groups of the project's CRDs, for a platform that takes no wildcard in their place. */
   customGroups?: readonly string[];

@@ -3,7 +3,7 @@ import { freezeJson } from '../json/json.ts';
 import { matchesSelector } from '../kubernetes/selector.ts';
 import type { Policy } from '../policy/policy.ts';
 import { remembered } from '../support/remembered.ts';
-import { type Cluster, cappedEnforcement, type FleetDefinition, type PolicyUse } from './definition.ts';
+import { type Cluster, cappedEnforcement, type FleetDefinition, type PolicyWithSettings } from './definition.ts';
 import { holdsIn, policiesOf } from './exceptions.ts';
 import { withForgedOwners } from './forged-owners.ts';
 import { type Phase, Plan, type PlannedPolicy } from './plan.ts';
@@ -16,7 +16,7 @@ export class Fleet {
   readonly definition: FleetDefinition;
   readonly #clusters: ReadonlyMap<string, Cluster>;
   readonly #plans = { mutate: new Map<Cluster, Plan>(), validate: new Map<Cluster, Plan>() };
-  readonly #applied = new Map<PolicyUse, Policy>();
+  readonly #applied = new Map<PolicyWithSettings, Policy>();
   readonly #states = new Map<Cluster, StateSource | undefined>();
 
   constructor(definition: FleetDefinition) {
@@ -30,22 +30,24 @@ export class Fleet {
 
   plan(cluster: Cluster, phase: Phase): Plan {
     return remembered(this.#plans[phase], cluster, () => {
-      const uses = this.definition.uses.filter(
+      const policies = this.definition.policies.filter(
         ({ policy, settings }) => policy.phase === phase && matchesSelector(settings.clusterSelector, cluster.labels),
       );
       const inCluster = this.definition.exceptions.filter((exception) => holdsIn(exception, cluster));
-      const policies = uses.map((use): PlannedPolicy => {
-        const policy = remembered(this.#applied, use, () => applySettings(use.policy, use.settings));
+      const planned = policies.map((configured): PlannedPolicy => {
+        const policy = remembered(this.#applied, configured, () =>
+          applySettings(configured.policy, configured.settings),
+        );
         const exceptions = inCluster.filter((exception) => policiesOf(exception).includes(policy.name));
         return {
           policy: exceptions.length > 0 ? withForgedOwners(policy, exceptions) : policy,
-          settings: use.settings,
-          params: freezeJson(use.settings.params ?? NO_PARAMS),
-          action: cappedEnforcement(use.settings, cluster),
+          settings: configured.settings,
+          params: freezeJson(configured.settings.params ?? NO_PARAMS),
+          action: cappedEnforcement(configured.settings, cluster),
           exceptions,
         };
       });
-      return new Plan(freezeJson(cluster), phase, policies, () => this.plan(cluster, 'mutate'));
+      return new Plan(freezeJson(cluster), phase, planned, () => this.plan(cluster, 'mutate'));
     });
   }
 

@@ -1,7 +1,7 @@
 import type { AdmissionRequest } from '../kubernetes/request.ts';
 import type { Policy } from '../policy/policy.ts';
 import { isBootstrapWrite, namesResource } from './bootstrap-writes.ts';
-import type { Cluster, Enforcement, Exception, PolicySettings } from './definition.ts';
+import type { Cluster, Enforcement, Exception, PolicyWithSettings } from './definition.ts';
 import { PolicyIndex } from './policy-index.ts';
 import { type AppliedEntry, selectorDigest } from './scope.ts';
 import { readS1 } from './scope-s1.ts';
@@ -11,10 +11,8 @@ import { StaleEntry } from './stale-entry.ts';
 export const PHASES = ['mutate', 'validate'] as const;
 export type Phase = Policy['phase'];
 
-/** A policy as it is in force in one cluster. */
-export interface PlannedPolicy {
-  policy: Policy;
-  settings: PolicySettings;
+/** A configured policy as it is in force in one cluster's plan. */
+export interface PlannedPolicy extends PolicyWithSettings {
   params: unknown;
   /** The entry's or binding's enforcement, capped by the cluster's. */
   action: Enforcement;

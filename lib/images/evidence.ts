@@ -78,8 +78,8 @@ function claimOf(
   anchors: readonly (ReadyAnchor | undefined)[],
   { types }: Question,
 ): Claim | string {
-  const findings = anchors.map((anchor) => (anchor ? examine(signed, anchor) : {}));
-  const genuine = findings.flatMap((finding) => finding.genuine ?? []);
+  const examinations = anchors.map((anchor) => (anchor ? examine(signed, anchor) : {}));
+  const genuine = examinations.flatMap((examination) => examination.genuine ?? []);
   const { payload } = signed;
   const document = readDocument(payload, genuine.length > 0 ? MAX_STATEMENT_VALUES : undefined);
   const assertion = document && assertionOf(signed, document, digest);
@@ -92,10 +92,10 @@ function claimOf(
     form,
     type,
     annotations: genuine.length > 0 ? annotations : {},
-    anchors: findings.flatMap((finding, index) => (finding.genuine ? index : [])),
+    anchors: examinations.flatMap((examination, index) => (examination.genuine ? index : [])),
     party: genuine[0]?.party ?? '',
     certificate: genuine.find(({ certificate }) => certificate)?.certificate,
-    flaw: genuine.length > 0 ? undefined : findings.find(({ flaw }) => flaw)?.flaw,
+    flaw: genuine.length > 0 ? undefined : examinations.find(({ flaw }) => flaw)?.flaw,
     statement: isKept ? statementIn(payload) : undefined,
   };
 }

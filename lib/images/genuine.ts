@@ -18,7 +18,7 @@ export interface ReadyAnchor extends Anchor {
 }
 
 /** With neither, someone else made it. */
-export interface Finding {
+export interface Examination {
   genuine?: { party: string; certificate?: Certificate };
   flaw?: string;
 }
@@ -45,12 +45,12 @@ export function fingerprintOf(key: KeyObject): string {
   return hash('sha256', key.export({ type: 'spki', format: 'der' }));
 }
 
-export function examine(signed: Signed, anchor: ReadyAnchor): Finding {
+export function examine(signed: Signed, anchor: ReadyAnchor): Examination {
   if (anchor.publicKey) return byKey(signed, anchor, anchor.publicKey);
   return signed.certificate ? byCertificate(signed, anchor) : {};
 }
 
-function byKey(signed: Signed, anchor: ReadyAnchor, key: KeyObject): Finding {
+function byKey(signed: Signed, anchor: ReadyAnchor, key: KeyObject): Examination {
   const bytes = signedBytes(signed);
   // Nothing says which hash was used, and cosign's choice depends on its version and on the key.
   const algorithm = (key.asymmetricKeyType === 'ed25519' ? [null] : ['sha256', 'sha384', 'sha512']).find((name) =>
@@ -71,7 +71,7 @@ function byKey(signed: Signed, anchor: ReadyAnchor, key: KeyObject): Finding {
   return isLogged ? { genuine } : { flaw: 'has a log entry that the trusted root does not vouch for' };
 }
 
-function byCertificate(signed: Signed, anchor: ReadyAnchor): Finding {
+function byCertificate(signed: Signed, anchor: ReadyAnchor): Examination {
   const material = materialOf(anchor.trustedRoot);
   const options = { tlogThreshold: 0, ctlogThreshold: anchor.certificateLog === false ? 0 : 1 };
   const tryWith = (part: Partial<Signed>, now?: Date): Signer | undefined =>

@@ -7,7 +7,7 @@ const MANAGER = 'system:kube-controller-manager';
 const ACCOUNT_PREFIX = 'system:serviceaccount:kube-system:';
 
 /** Those that remove finalizers or owner references. */
-const RELEASING = `generic-garbage-collector namespace-controller job-controller cronjob-controller deployment-controller
+const FINALIZING = `generic-garbage-collector namespace-controller job-controller cronjob-controller deployment-controller
   replicaset-controller replication-controller daemon-set-controller statefulset-controller pod-garbage-collector
   pv-protection-controller pvc-protection-controller persistent-volume-binder service-controller
   resource-claim-controller service-cidrs-controller volumeattributesclass-protection-controller`;
@@ -21,7 +21,7 @@ export function controllerUser(controller: string): UserInfo {
   return { username: ACCOUNT_PREFIX + controller, groups };
 }
 
-export function isReleasingController({ username }: UserInfo): boolean {
+export function removesFinalizers({ username }: UserInfo): boolean {
   if (!username.startsWith(ACCOUNT_PREFIX)) return username === MANAGER;
-  return RELEASING.split(/\s+/).includes(username.slice(ACCOUNT_PREFIX.length));
+  return FINALIZING.split(/\s+/).includes(username.slice(ACCOUNT_PREFIX.length));
 }

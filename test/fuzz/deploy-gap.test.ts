@@ -92,12 +92,18 @@ const pair = fc
   }));
 
 function fleetOf(entries, hasLiveState = false) {
-  const uses = entries.map(({ name, limit, selector, enforcement }) => ({
+  const configured = entries.map(({ name, limit, selector, enforcement }) => ({
     policy: POLICIES[name],
     settings: { params: { limit }, namespaceSelector: { matchExpressions: selector }, enforcement },
   }));
   const states = new Map([['test', () => new SnapshotState(NAMESPACES)]]);
-  return new Fleet({ buildId: '', clusters: [{ ...CLUSTER, hasLiveState }], uses, exceptions: [], states });
+  return new Fleet({
+    buildId: '',
+    clusters: [{ ...CLUSTER, hasLiveState }],
+    policies: configured,
+    exceptions: [],
+    states,
+  });
 }
 
 /** The plan's own verdict, worked out apart from the engine. */

@@ -3,8 +3,8 @@ import { join, relative, resolve } from 'node:path';
 import { strToU8, zipSync } from 'fflate';
 import { formatDiagnostic, UserError } from '../../input/diagnostics.ts';
 import { unwrittenNote } from '../../project/background.ts';
+import { DEPARTING_VARIABLE, namedDeparting, possiblyDeparting } from '../../project/departing-clusters.ts';
 import type { FleetFile, Stage } from '../../project/fleet-schema.ts';
-import { GUESTS_VARIABLE, namedGuests, possibleGuests } from '../../project/guests.ts';
 import { buildHandlers } from '../../project/handlers.ts';
 import { FUNCTIONS, loadProject, type Project } from '../../project/load.ts';
 import { inStage } from '../../project/narrow.ts';
@@ -89,27 +89,27 @@ export default class PratiquePlugin {
   async #load(): Promise<StageProject> {
     const project = await loadProject(this.#projectDir);
     const stage = this.#choice.stageIn(project.fleet.value);
-    const guests = namedGuests() ?? (await this.#earlierGuests(project.fleet.value, stage));
-    return { ...inStage(project, stage, guests), buildId: buildIdOf(project), stage };
+    const departing = namedDeparting() ?? (await this.#stillDeparting(project.fleet.value, stage));
+    return { ...inStage(project, stage, departing), buildId: buildIdOf(project), stage };
   }
 
   /** A deploy cannot see the clusters, so it goes on serving each one that has moved to another stage. */
-  async #earlierGuests(fleet: FleetFile, stage: Stage): Promise<string[]> {
-    if (possibleGuests(fleet, stage, undefined).length === 0) return [];
+  async #stillDeparting(fleet: FleetFile, stage: Stage): Promise<string[]> {
+    if (possiblyDeparting(fleet, stage, undefined).length === 0) return [];
     const { clusters } = await describeStack(this.#serverless.getProvider('aws')).catch((error: UserError) => {
       if (this.#serverless.processedInput.commands[0] !== 'package') throw error;
       this.#tools.log.warning(
-        `${error.diagnostics[0]?.message}. Name any cluster that still calls it in ${GUESTS_VARIABLE}.`,
+        `${error.diagnostics[0]?.message}. Name any cluster that still calls it in ${DEPARTING_VARIABLE}.`,
       );
       return { clusters: [] };
     });
-    const guests = possibleGuests(fleet, stage, clusters).map(({ name }) => name);
-    if (guests.length > 0) {
+    const departing = possiblyDeparting(fleet, stage, clusters).map(({ name }) => name);
+    if (departing.length > 0) {
       this.#tools.log.warning(
-        `stage "${stage.name}" goes on serving ${firstFew(guests)}, until "pratique rollout" finds that they have moved`,
+        `stage "${stage.name}" goes on serving ${firstFew(departing)}, until "pratique rollout" finds that they have moved`,
       );
     }
-    return guests;
+    return departing;
   }
 
   async #printStack(): Promise<void> {

@@ -7,8 +7,8 @@ import { allOfSelectors } from '../../../lib/kubernetes/selector.ts';
 import { matchesPodCreation } from '../../../lib/policy/workloads.ts';
 import { digest } from '../../../lib/support/digest.ts';
 import type { NativeForm } from '../../languages/language.ts';
+import { appliesTo, type ConfiguredPolicy } from '../../project/configured-policies.ts';
 import type { Project } from '../../project/load.ts';
-import { appliesTo, type Use } from '../../project/uses.ts';
 import { namespaceExclusion, systemConditions } from '../manifests/exclusions.ts';
 import { webhookRules } from '../manifests/rules.ts';
 import { MANAGED_BY } from '../manifests/webhooks.ts';
@@ -38,27 +38,27 @@ export function exportPolicies(project: Project, cluster: Cluster, now: Date): E
   const current = (project.fleet.value.exceptions ?? []).filter(
     (exception) => holdsIn(exception, cluster) && !isExpired(exception, now),
   );
-  const uses = project.uses.filter((one) => appliesTo(one, cluster));
-  const mutatesPods = uses.some(
+  const policies = project.policies.filter((one) => appliesTo(one, cluster));
+  const mutatesPods = policies.some(
     ({ instance, match }) => instance.traits.phase === 'mutate' && matchesPodCreation(match),
   );
   const counts = new Map<string, number>();
   // The Pod policy's own form stands for its autogen copies.
-  for (const use of uses.filter(({ instance }) => !instance.autogen)) {
-    const policy = use.policy.name;
-    const form = use.instance.native;
+  for (const configured of policies.filter(({ instance }) => !instance.autogen)) {
+    const policy = configured.policy.name;
+    const form = configured.instance.native;
     const note = (text: string): void => {
       if (!result.notes.some((other) => other.policy === policy && other.text === text))
         result.notes.push({ policy, text });
     };
     try {
-      if (use.instance.traits.phase === 'mutate') throw new NotExportable('it is a mutation');
+      if (configured.instance.traits.phase === 'mutate') throw new NotExportable('it is a mutation');
       if (typeof form === 'string') throw new NotExportable(form);
       const exceptions = current.filter((exception) => policiesOf(exception).includes(policy));
       if (exceptions.some(({ workloads, checks, images }) => workloads ?? checks ?? images))
         note('is exported with its exceptions for workloads, checks or images widened to their whole namespaces');
-      for (const specs of variantsOf(use, form, mutatesPods, note).map((variant) =>
-        specsOf(use, form, variant, cluster, exceptions, note),
+      for (const specs of variantsOf(configured, form, mutatesPods, note).map((variant) =>
+        specsOf(configured, form, variant, cluster, exceptions, note),
       )) {
         counts.set(policy, (counts.get(policy) ?? 0) + 1);
         result.objects.push(...objectsOf(nameFor(policy, counts.get(policy) as number), specs, exceptions));
@@ -117,7 +117,7 @@ function exportRules(rules: readonly Rule[], sendSecrets: boolean | undefined): 
 }
 
 function specsOf(
-  use: Use,
+  configured: ConfiguredPolicy,
   form: NativeForm,
   variant: Variant,
   cluster: Cluster,
@@ -145,7 +145,7 @@ function specsOf(
   const paramRef = params && !('params' in variant.names) ? form.paramRef : undefined;
   // The API server looks for params before it tests any condition, so a denial would reach even excluded users.
   if (paramRef && params?.required) note('is exported to allow a request when its params are missing');
-  const enforcement = cappedEnforcement(use.settings, cluster);
+  const enforcement = cappedEnforcement(configured.settings, cluster);
   const [objectSelector, ...otherSelectors] = objectSelectors;
   return {
     policy: {

@@ -5,7 +5,7 @@ import { intersectRules, type Rule } from '../../../lib/kubernetes/rule.ts';
 import type { Match } from '../../../lib/policy/match.ts';
 import { matchesPodCreation, workloadRules } from '../../../lib/policy/workloads.ts';
 import type { NativeForm } from '../../languages/language.ts';
-import type { Use } from '../../project/uses.ts';
+import type { ConfiguredPolicy } from '../../project/configured-policies.ts';
 import { celValue, isAmong, selectedBy } from './cel-text.ts';
 
 export interface Variant {
@@ -25,14 +25,20 @@ const podRule = (operation: 'CREATE' | 'UPDATE'): Rule => ({
   operations: [operation],
 });
 
-export function variantsOf(use: Use, form: NativeForm, mutatesPods: boolean, note: (text: string) => void): Variant[] {
+export function variantsOf(
+  configured: ConfiguredPolicy,
+  form: NativeForm,
+  mutatesPods: boolean,
+  note: (text: string) => void,
+): Variant[] {
   const { params: source, spec, controllers } = form;
-  const plain: Variant = { match: use.match, names: {}, conditions: {} };
-  const hasTemplates = (use.settings.workloads ?? controllers.length > 0) && matchesPodCreation(use.match);
+  const plain: Variant = { match: configured.match, names: {}, conditions: {} };
+  const hasTemplates =
+    (configured.settings.workloads ?? controllers.length > 0) && matchesPodCreation(configured.match);
   if (hasTemplates && mutatesPods)
     note('is exported for Pods but not for workloads, whose Pods a mutation may yet put right');
-  const targets = [plain, ...(hasTemplates && !mutatesPods ? forTemplates(use.match, controllers, note) : [])];
-  const given = Object.keys(use.settings.params ?? {}).length > 0 ? use.settings.params : undefined;
+  const targets = [plain, ...(hasTemplates && !mutatesPods ? forTemplates(configured.match, controllers, note) : [])];
+  const given = Object.keys(configured.settings.params ?? {}).length > 0 ? configured.settings.params : undefined;
   const using = (params: unknown, conditions = {}): Variant[] =>
     targets.map((target) => ({
       match: target.match,

@@ -15,8 +15,8 @@ import { type Right, rightsFor } from '../../../lib/policy/needs.ts';
 import { matchesPodCreation, workloadRules } from '../../../lib/policy/workloads.ts';
 import { NAMESPACES } from '../../kubernetes/special-kinds.ts';
 import { generationsIn } from '../../project/background.ts';
+import { appliesTo } from '../../project/configured-policies.ts';
 import type { Project } from '../../project/load.ts';
-import { appliesTo } from '../../project/uses.ts';
 
 export const WRITER = 'pratique-writer';
 
@@ -38,14 +38,14 @@ export function ledgersFor(project: Project, cluster: Cluster): KubernetesObject
 
 /** Under audit it can only read. */
 export function writerRights(project: Project, cluster: Cluster): object[] {
-  const uses = generationsIn(project, cluster);
-  const writes = uses.flatMap(({ instance }) => instance.traits.writes ?? []);
+  const generations = generationsIn(project, cluster);
+  const writes = generations.flatMap(({ instance }) => instance.traits.writes ?? []);
   const resourceNames = ledgersFor(project, cluster).map(({ metadata }) => metadata.name);
   const rights = merged([
-    ...rightsFor([{ ...NAMESPACES, verbs: ['get'] }, ...uses.flatMap(({ instance }) => instance.traits.reads)]),
+    ...rightsFor([{ ...NAMESPACES, verbs: ['get'] }, ...generations.flatMap(({ instance }) => instance.traits.reads)]),
     ...rightsOn(
       project,
-      uses.flatMap(({ match }) => match.rules),
+      generations.flatMap(({ match }) => match.rules),
       ['get', 'list'],
       true,
     ),
@@ -66,8 +66,8 @@ export function writerRights(project: Project, cluster: Cluster): object[] {
 
 /** To list what the cluster's policies judge, what owns it, and the webhook configurations. */
 export function scannerRights(project: Project, cluster: Cluster): Right[] {
-  const rules = project.uses
-    .filter((use) => appliesTo(use, cluster))
+  const rules = project.policies
+    .filter((configured) => appliesTo(configured, cluster))
     .flatMap(({ instance, settings }) => applySettings(instance.traits as never, settings).match.rules)
     .filter(({ operations }) => listed(operations, 'CREATE'));
   const owners = matchesPodCreation({ rules }) ? workloadRules(['CREATE']) : [];

@@ -29,14 +29,14 @@ export function hintConfigurations(
   urlToken: string | undefined,
 ): KubernetesObject[] {
   if (!isWritten(project, cluster)) return [];
-  const uses = generationsIn(project, cluster);
-  const triggers = uses.flatMap(({ match, instance }) =>
+  const generations = generationsIn(project, cluster);
+  const triggers = generations.flatMap(({ match, instance }) =>
     // What is kept in step also follows its trigger's edits and its deletion.
     match.rules.map((rule) =>
       instance.traits.repeats === 'always' ? { ...rule, operations: WRITES.operations } : rule,
     ),
   );
-  const generated = uses
+  const generated = generations
     .flatMap(({ instance }) => instance.traits.writes ?? [])
     .filter(({ effect }) => effect === 'own')
     .map(

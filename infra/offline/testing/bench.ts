@@ -10,7 +10,7 @@ import { importCode } from '../../codegen/import-code.ts';
 import { ModuleWriter } from '../../codegen/module-writer.ts';
 import { Diagnostics } from '../../input/diagnostics.ts';
 import type { TestBench } from '../../languages/migration.ts';
-import { loadSources } from '../../project/policy-folder.ts';
+import { loadSources } from '../../project/catalog/policy-folder.ts';
 
 const TIMEOUT_MS = 30_000;
 
@@ -30,7 +30,7 @@ export function testBench(projectDir: string): TestBench {
     contextFor(policy, request, objects) {
       const planned = { policy, settings: {}, params: {}, action: 'deny' as const, exceptions: [] };
       const evaluation = {
-        fleet: new Fleet({ buildId: 'test', clusters: [], uses: [], exceptions: [], states: new Map() }),
+        fleet: new Fleet({ buildId: 'test', clusters: [], policies: [], exceptions: [], states: new Map() }),
         cluster: { name: 'test', enforcement: 'deny' as const },
         selection: { policies: [planned], namespaceSelected: false, drift: false },
         now: new Date(),

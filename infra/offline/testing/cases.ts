@@ -8,7 +8,7 @@ import { checkSchema } from '../../input/schema.ts';
 import { flag, labels, listOf, manifestSchema, mapping, text } from '../../input/schema-parts.ts';
 import type { Source } from '../../input/source.ts';
 import { parseDocuments } from '../../input/yaml.ts';
-import { isTestFile, policyFiles } from '../../project/policy-folder.ts';
+import { isTestFile, policyFiles } from '../../project/catalog/policy-folder.ts';
 import { type StatedImage, statedImagesSchema } from './stated-images.ts';
 
 export interface Manifest {

@@ -11,8 +11,8 @@ import { type Source, sourceOf } from '../../input/source.ts';
 import { parseObjects } from '../../input/yaml.ts';
 import type { CatalogPolicy } from '../../languages/language.ts';
 import { clustersOf } from '../../languages/migration.ts';
+import { loadSources, policySourceFiles } from '../../project/catalog/policy-folder.ts';
 import type { Project } from '../../project/load.ts';
-import { loadSources, policySourceFiles } from '../../project/policy-folder.ts';
 import { asWritten, CRD, type Found, identityOf } from './gather.ts';
 
 export interface Item extends Found {

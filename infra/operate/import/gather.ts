@@ -4,7 +4,7 @@ import { stringifyJson } from '../../../lib/json/json.ts';
 import { groupOf } from '../../../lib/kubernetes/resources.ts';
 import type { Unstructured } from '../../../lib/kubernetes/types.ts';
 import { CLUSTERS_ANNOTATION } from '../../languages/migration.ts';
-import { LANGUAGES } from '../../project/languages.ts';
+import { LANGUAGES } from '../../project/catalog/languages.ts';
 import type { Origin } from './origin.ts';
 
 export interface Found {

@@ -1,8 +1,8 @@
 // The report as data. JSON output is exactly this; the text and the page are views of it.
 
 import { holdsIn, isExpired, policiesOf } from '../../../lib/fleet/exceptions.ts';
+import { appliesTo } from '../../project/configured-policies.ts';
 import type { Project } from '../../project/load.ts';
-import { appliesTo } from '../../project/uses.ts';
 import type { Period, TopCounter } from './counters.ts';
 import { type ClusterTally, type MayDeny, newCluster, type PolicyCounts, type Tally } from './tally.ts';
 
@@ -53,7 +53,7 @@ export const EXPIRING_DAYS = 30;
 /** The log shows a policy's action only as capped by its cluster. What the project does not know may deny. */
 export function mayDenyIn(project: Project | undefined): MayDeny {
   const lenient = new Set(
-    project?.uses
+    project?.policies
       .filter(({ settings }) => (settings.enforcement ?? 'deny') !== 'deny')
       .map(({ policy }) => policy.name),
   );
@@ -61,8 +61,8 @@ export function mayDenyIn(project: Project | undefined): MayDeny {
   return (clusterName, { name }) => {
     const cluster = clusters.get(clusterName);
     if (!project || !cluster || !lenient.has(name)) return true;
-    const uses = project.uses.filter((use) => use.policy.name === name && appliesTo(use, cluster));
-    return uses.length === 0 || uses.some(({ settings }) => (settings.enforcement ?? 'deny') === 'deny');
+    const inForce = project.policies.filter((each) => each.policy.name === name && appliesTo(each, cluster));
+    return inForce.length === 0 || inForce.some(({ settings }) => (settings.enforcement ?? 'deny') === 'deny');
   };
 }
 

@@ -7,8 +7,8 @@ import { targetFor } from '../../deploy/manifests/cluster-objects.ts';
 import type { TargetOptions } from '../../deploy/manifests/target.ts';
 import { UserError } from '../../input/diagnostics.ts';
 import { connect } from '../../kubernetes/kubeconfig/connect.ts';
+import { possiblyDeparting } from '../../project/departing-clusters.ts';
 import type { ClusterEntry, Stage } from '../../project/fleet-schema.ts';
-import { possibleGuests } from '../../project/guests.ts';
 import type { Project } from '../../project/load.ts';
 import { endpointOf, stageOf } from '../../project/stages.ts';
 import { pullTokens, urlTokenFor } from '../../project/tokens.ts';
@@ -78,10 +78,14 @@ export async function findMembers(settings: RolloutSettings, stages: readonly St
 }
 
 /** The clusters of other stages that this stage's stack serves, and that are not known to have left it for good. */
-export async function findGuests(settings: RolloutSettings, stage: Stage, stack: StackDescription): Promise<string[]> {
+export async function findDeparting(
+  settings: RolloutSettings,
+  stage: Stage,
+  stack: StackDescription,
+): Promise<string[]> {
   const { project, stacks } = settings;
   const { value: file } = project.fleet;
-  const candidates = stack.release ? possibleGuests(file, stage, stack.clusters).filter(canCall) : [];
+  const candidates = stack.release ? possiblyDeparting(file, stage, stack.clusters).filter(canCall) : [];
   const homes = new Map<Stage, TargetOptions>();
   for (const home of new Set(candidates.map((cluster) => stageOf(file, cluster)))) {
     homes.set(home, addressOptions(settings, home, await stacks.describe(home)));

@@ -36,8 +36,8 @@ export class ServerlessStacks implements Stacks {
     return stack;
   }
 
-  deploy(stage: Stage, guests: readonly string[]): Promise<void> {
-    return relay(this.#run(stage, ['deploy'], guests));
+  deploy(stage: Stage, departing: readonly string[]): Promise<void> {
+    return relay(this.#run(stage, ['deploy'], departing));
   }
 
   rollBack(stage: Stage, release: string): Promise<void> {
@@ -49,9 +49,9 @@ export class ServerlessStacks implements Stacks {
     yield* readCloudWatch({ ...(this.#logs.get(stage) as LogPlace), since, until });
   }
 
-  #run(stage: Stage, args: readonly string[], guests?: readonly string[]): AsyncIterable<string> {
+  #run(stage: Stage, args: readonly string[], departing?: readonly string[]): AsyncIterable<string> {
     const choice = stage === this.#last ? [] : ['--stage', stage.name];
-    return outputOf([this.#program, ...args, ...choice], this.#serviceDir, guests);
+    return outputOf([this.#program, ...args, ...choice], this.#serviceDir, departing);
   }
 }
 

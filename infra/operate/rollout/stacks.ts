@@ -3,15 +3,15 @@ import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import type { StackDescription } from '../../deploy/aws/deployed-stack.ts';
 import { UserError } from '../../input/diagnostics.ts';
+import { DEPARTING_VARIABLE } from '../../project/departing-clusters.ts';
 import type { Stage } from '../../project/fleet-schema.ts';
-import { GUESTS_VARIABLE } from '../../project/guests.ts';
 import { shellLine } from '../../terminal/shell.ts';
 
 /** Where the stages run. Each call may be made again after an interruption. */
 export interface Stacks {
   describe(stage: Stage): Promise<StackDescription>;
-  /** Resolves once the new build answers. `guests` are clusters of other stages that it must serve too. */
-  deploy(stage: Stage, guests: readonly string[]): Promise<void>;
+  /** Resolves once the new build answers. `departing` are clusters of other stages that it must serve too. */
+  deploy(stage: Stage, departing: readonly string[]): Promise<void>;
   rollBack(stage: Stage, release: string): Promise<void>;
   /** Lines of the decision log. It may give more than the time asked for. */
   log(stage: Stage, since: number, until: number): AsyncIterable<string>;
@@ -31,8 +31,8 @@ export class DrivenStacks implements Stacks {
     return jsonIn(outputOf([this.#program, 'describe', name], this.#cwd), this.#program);
   }
 
-  deploy({ name }: Stage, guests: readonly string[]): Promise<void> {
-    return relay(outputOf([this.#program, 'deploy', name], this.#cwd, guests));
+  deploy({ name }: Stage, departing: readonly string[]): Promise<void> {
+    return relay(outputOf([this.#program, 'deploy', name], this.#cwd, departing));
   }
 
   rollBack({ name }: Stage, release: string): Promise<void> {
@@ -48,10 +48,10 @@ export class DrivenStacks implements Stacks {
 export async function* outputOf(
   words: readonly string[],
   cwd: string,
-  guests?: readonly string[],
+  departing?: readonly string[],
 ): AsyncGenerator<string> {
   const [program = '', ...args] = words;
-  const env = { ...process.env, [GUESTS_VARIABLE]: guests?.join(',') };
+  const env = { ...process.env, [DEPARTING_VARIABLE]: departing?.join(',') };
   const child = spawn(program, args, { cwd, env, stdio: ['ignore', 'pipe', 'inherit'] });
   const ended = once(child, 'close').then(
     ([code]) => code !== 0 && `${shellLine(words)} failed`,

@@ -16,7 +16,7 @@ import type { Diagnosis } from '../doctor/diagnosis.ts';
 import { examine } from '../doctor/examine.ts';
 import type { Installation } from '../doctor/installation.ts';
 import { type Checkpoint, readCheckpoint, removeCheckpoint, type StageOrigin, writeCheckpoint } from './checkpoint.ts';
-import { addressOptions, findGuests, type Member, type RolloutSettings } from './members.ts';
+import { addressOptions, findDeparting, type Member, type RolloutSettings } from './members.ts';
 import { rightsOfBoth } from './rights.ts';
 import { Signals } from './signals.ts';
 
@@ -48,11 +48,11 @@ export class StageRollout {
 
   async run(): Promise<StageResult> {
     this.#stack = await this.#settings.stacks.describe(this.#stage);
-    const guests = await findGuests(this.#settings, this.#stage, this.#stack);
+    const departing = await findDeparting(this.#settings, this.#stage, this.#stack);
     const { origin, isResumed } = await this.#checkpoint();
     let isChanged: boolean;
     try {
-      isChanged = (await this.#advance(guests)) || isResumed || this.#stack.release !== origin.release;
+      isChanged = (await this.#advance(departing)) || isResumed || this.#stack.release !== origin.release;
       if (isChanged) await this.#watch(origin);
     } catch (error) {
       const reasons =
@@ -95,7 +95,7 @@ export class StageRollout {
   }
 
   /** Whether any cluster changed. */
-  async #advance(guests: readonly string[]): Promise<boolean> {
+  async #advance(departing: readonly string[]): Promise<boolean> {
     const { project, fleet, stacks } = this.#settings;
     const warnings = await this.#each(async ({ cluster, client }) => {
       await new ObjectWriter(client).put(
@@ -107,10 +107,10 @@ export class StageRollout {
     for (const warning of new Set(warnings.flat().map(describeEdit))) this.#say(`warning: ${warning}`);
 
     this.#say(
-      `deploying build ${fleet.definition.buildId}${guests.length > 0 ? `, also for ${guests.join(', ')}` : ''}`,
+      `deploying build ${fleet.definition.buildId}${departing.length > 0 ? `, also for ${departing.join(', ')}` : ''}`,
     );
     const isFirst = !this.#stack.release;
-    await stacks.deploy(this.#stage, guests);
+    await stacks.deploy(this.#stage, departing);
     this.#deployedAt = Date.now();
     this.#stack = await stacks.describe(this.#stage);
 

@@ -2,7 +2,7 @@
 
 import { type Diagnostic, diagnosticsOf } from '../../input/diagnostics.ts';
 import { filesRead } from '../../input/files.ts';
-import { namedGuests } from '../../project/guests.ts';
+import { namedDeparting } from '../../project/departing-clusters.ts';
 import { buildHandlers } from '../../project/handlers.ts';
 import { loadProject } from '../../project/load.ts';
 import { inStage } from '../../project/narrow.ts';
@@ -16,7 +16,7 @@ async function build({ projectDir, stage }: BuildSettings): Promise<Omit<Attempt
     const whole = await loadProject(projectDir);
     warnings = whole.warnings;
     const project =
-      stage === undefined ? whole : inStage(whole, findStage(whole.fleet.value, stage), namedGuests() ?? []);
+      stage === undefined ? whole : inStage(whole, findStage(whole.fleet.value, stage), namedDeparting() ?? []);
     const { buildId, code } = await buildHandlers(project, buildIdOf(whole));
     const open = project.fleet.value.clusters.find(({ credentials }) => !credentials?.length);
     return { build: { buildId, code, dir: project.dir, openCluster: open?.name }, diagnostics: warnings };

@@ -9,8 +9,8 @@ import { nameOf, type Signers, strangerOf } from '../../../lib/images/signers.ts
 import type { Claim, PinnedImage } from '../../../lib/images/source.ts';
 import type { Requirements } from '../../../lib/policies/verify-images.ts';
 import { formatPosition, UserError } from '../../input/diagnostics.ts';
+import { appliesTo } from '../../project/configured-policies.ts';
 import type { Project } from '../../project/load.ts';
-import { appliesTo } from '../../project/uses.ts';
 
 export interface Attached {
   kind: 'signature' | 'attestation';
@@ -58,9 +58,9 @@ export async function inspectImage(
   try {
     const image = await images.pin(referenceOf(name));
     const entries: EntryVerdict[] = [];
-    for (const [index, use] of project.uses.entries()) {
-      const { requirements } = (fleet.definition.uses[index]?.policy ?? {}) as { requirements?: Requirements };
-      if (!requirements?.selects(image) || (cluster && !appliesTo(use, cluster))) continue;
+    for (const [index, configured] of project.policies.entries()) {
+      const { requirements } = (fleet.definition.policies[index]?.policy ?? {}) as { requirements?: Requirements };
+      if (!requirements?.selects(image) || (cluster && !appliesTo(configured, cluster))) continue;
       const problems = await images.weigh(
         image,
         requirements.signers.question,
@@ -68,7 +68,7 @@ export async function inspectImage(
         (unmet) => unmet.length === 0,
       );
       entries.push({
-        entry: use.at ? formatPosition(use.at) : '',
+        entry: configured.at ? formatPosition(configured.at) : '',
         problems,
         ...(await look(images, image, requirements.signers)),
       });

@@ -14,7 +14,7 @@ const { request } = reviewOf(pod()) as any;
  * start with x match no Pod. A validation refuses a Pod whose label `breaks` holds its value, or else its name.
  */
 function fleetOf(listings, phase: any = 'validate', more = {}) {
-  const uses = listings.split(' ').map((listing) => {
+  const configured = listings.split(' ').map((listing) => {
     const [, name, value, tier, audits] = /^(\w+)(?:=(\w+))?(?:@(\w+))?(!)?$/.exec(listing);
     const definition = {
       name,
@@ -32,7 +32,7 @@ function fleetOf(listings, phase: any = 'validate', more = {}) {
     };
     return { policy, settings };
   });
-  return new Fleet({ buildId: '', clusters: [CLUSTER], uses, exceptions: [], states: new Map() });
+  return new Fleet({ buildId: '', clusters: [CLUSTER], policies: configured, exceptions: [], states: new Map() });
 }
 
 function scopesOf(fleet, phase: any = 'validate') {

@@ -30,13 +30,19 @@ export async function admit(
   const { name, params, ...settings } = typeof entry === 'string' ? { name: entry, params: {} } : entry;
   const builtIn = BUILT_INS.find((policy) => policy.name === name);
   const cluster = { name: 'test', enforcement };
-  const uses = [
+  const configured = [
     {
       policy: { ...builtIn, pure: builtIn.phase === 'validate' },
       settings: { ...settings, params: checkedParams(name, params) },
     },
   ];
-  const fleet = new Fleet({ buildId: 'test', clusters: [cluster], uses, exceptions, states: new Map() } as any);
+  const fleet = new Fleet({
+    buildId: 'test',
+    clusters: [cluster],
+    policies: configured,
+    exceptions,
+    states: new Map(),
+  } as any);
   const created = [];
   const state = Object.assign(new SnapshotState(objects), {
     create: async (_, object) => void created.push(object),

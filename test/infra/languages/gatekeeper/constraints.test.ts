@@ -228,7 +228,7 @@ describe('constraints', needs('opa'), () => {
       '[ingresses] a',
       '[tier] gold',
     ]);
-    const reads = handlers.project.uses.map(({ instance }) =>
+    const reads = handlers.project.policies.map(({ instance }) =>
       instance.traits.reads.map(({ kind, verbs }) => `${verbs} ${kind}`),
     );
     assert.deepEqual(reads, [['list Service', 'list Namespace'], ['list Ingress'], ['get Namespace']]);

@@ -102,7 +102,7 @@ test('a policy loads as `kubectl get` prints it, in every version, and with keys
       status: {},
       metadata: { name: 'a', uid: 'u', creationTimestamp: null },
     }));
-    assert.equal((await load({ apiVersion: 'v1', kind: 'List', items: documents })).uses.length, 1);
+    assert.equal((await load({ apiVersion: 'v1', kind: 'List', items: documents })).policies.length, 1);
   }
 });
 

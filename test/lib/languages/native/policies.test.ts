@@ -182,7 +182,7 @@ test('a namespaced Kyverno policy is sent only its own namespace', async () => {
     metadata: { name: 'a', namespace: 'shop' },
   };
   const { project } = await handlersFor([policy]);
-  assert.deepEqual(project.uses[0].match.namespaceSelector.matchExpressions, [
+  assert.deepEqual(project.policies[0].match.namespaceSelector.matchExpressions, [
     { key: 'kubernetes.io/metadata.name', operator: 'In', values: ['shop'] },
   ]);
 });

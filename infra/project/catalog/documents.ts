@@ -1,13 +1,13 @@
 // Sorts the objects under policies/. What is a policy of a kind that no language claims fails the build.
 
-import { getOwn, isRecord } from '../../lib/json/json.ts';
-import { groupOf } from '../../lib/kubernetes/resources.ts';
-import type { KubernetesObject } from '../../lib/kubernetes/types.ts';
-import { remembered } from '../../lib/support/remembered.ts';
-import { type Diagnostics, didYouMean } from '../input/diagnostics.ts';
-import type { Source } from '../input/source.ts';
-import { isCrd } from '../kubernetes/special-kinds.ts';
-import type { DocumentLanguage, PolicyDocument } from '../languages/language.ts';
+import { getOwn, isRecord } from '../../../lib/json/json.ts';
+import { groupOf } from '../../../lib/kubernetes/resources.ts';
+import type { KubernetesObject } from '../../../lib/kubernetes/types.ts';
+import { remembered } from '../../../lib/support/remembered.ts';
+import { type Diagnostics, didYouMean } from '../../input/diagnostics.ts';
+import type { Source } from '../../input/source.ts';
+import { isCrd } from '../../kubernetes/special-kinds.ts';
+import type { DocumentLanguage, PolicyDocument } from '../../languages/language.ts';
 
 export interface SortedDocuments {
   claimed: Map<DocumentLanguage, Source<PolicyDocument>[]>;

@@ -1,11 +1,11 @@
 // A policy's owner and link.
 
-import type { KubernetesObject } from '../../lib/kubernetes/types.ts';
-import type { Diagnostics } from '../input/diagnostics.ts';
-import { checkSchema } from '../input/schema.ts';
-import { contactKeys } from '../input/schema-parts.ts';
-import type { Source } from '../input/source.ts';
-import type { CatalogPolicy, Contact } from '../languages/language.ts';
+import type { KubernetesObject } from '../../../lib/kubernetes/types.ts';
+import type { Diagnostics } from '../../input/diagnostics.ts';
+import { checkSchema } from '../../input/schema.ts';
+import { contactKeys } from '../../input/schema-parts.ts';
+import type { Source } from '../../input/source.ts';
+import type { CatalogPolicy, Contact } from '../../languages/language.ts';
 
 const ANNOTATIONS = { owner: 'pratique/owner', link: 'pratique/link' };
 

@@ -2,7 +2,7 @@
 // older than the policy would never finish being deleted, and neither would its namespace.
 
 import { equalJson } from '../json/json.ts';
-import { isReleasingController } from '../kubernetes/controllers.ts';
+import { removesFinalizers } from '../kubernetes/controllers.ts';
 import type { AdmissionRequest } from '../kubernetes/request.ts';
 import { isNamespaceRequest } from '../kubernetes/rule.ts';
 import type { Unstructured } from '../kubernetes/types.ts';
@@ -11,13 +11,13 @@ import { type Decision, isAllowed, type PolicyResult } from './decision.ts';
 import type { Evaluation } from './evaluation.ts';
 
 /** Only for an object that is being deleted, or a request from Kubernetes' own controllers. */
-export function isRelease(request: AdmissionRequest): boolean {
+export function isFinalizerRemoval(request: AdmissionRequest): boolean {
   const { operation, subResource, userInfo } = request;
   if (operation !== 'UPDATE') return false;
   const [after, before] = [request.object, request.oldObject] as (Unstructured | null | undefined)[];
   if (!after?.metadata || !before?.metadata) return false;
   const isDeleted = Boolean(before.metadata.deletionTimestamp);
-  const isController = isReleasingController(userInfo);
+  const isController = removesFinalizers(userInfo);
   if (!isDeleted && !isController) return false;
 
   // A Namespace has further finalizers, which are all of its spec.
@@ -57,7 +57,7 @@ function isSubsequence(part: readonly unknown[], whole: readonly unknown[]): boo
 }
 
 /** Nothing is mutated, and only what the unchanged object would not have is a violation. So a finalizer can be guarded. */
-export async function decideRelease(
+export async function decideFinalizerRemoval(
   request: AdmissionRequest,
   evaluation: Evaluation,
   decide: (request: AdmissionRequest, evaluation: Evaluation) => Promise<Decision>,

@@ -7,11 +7,11 @@ import { didYouMean, type Position } from '../input/diagnostics.ts';
 import { checkSchema } from '../input/schema.ts';
 import { type Source, sourceOf } from '../input/source.ts';
 import type { CatalogPolicy, EntryContext, PolicyInstance } from '../languages/language.ts';
-import { describeContact } from './contacts.ts';
+import { describeContact } from './catalog/contacts.ts';
 import type { FleetFile, PolicyEntry } from './fleet-schema.ts';
 
-/** One binding of a policy under one `policies:` entry, or under none. */
-export interface Use {
+/** One instance of a policy with the settings of one `policies:` entry, or with the defaults if it has no entry. */
+export interface ConfiguredPolicy {
   policy: CatalogPolicy;
   instance: PolicyInstance;
   settings: PolicySettings;
@@ -23,45 +23,46 @@ export interface Use {
 /** It makes the namespace that all other policies may then rely on. */
 const ALWAYS_FIRST = 'namespace-auto-provision';
 
-export function appliesTo({ settings }: Use, cluster: Cluster): boolean {
+export function appliesTo({ settings }: ConfiguredPolicy, cluster: Cluster): boolean {
   return matchesSelector(settings.clusterSelector, cluster.labels);
 }
 
 /** What is in force, in the order that mutators run: the entries as listed, then the rest by name. */
-export function resolveUses(
+export function configurePolicies(
   fleet: Source<FleetFile>,
   catalog: ReadonlyMap<string, CatalogPolicy>,
   context: EntryContext,
-): Use[] {
+): ConfiguredPolicy[] {
   const { diagnostics } = context;
   const entries = fleet.value.policies ?? [];
   const listed = entries.flatMap(({ name }, index) => {
     const entry = fleet.child<PolicyEntry>('policies', index);
     const policy = catalog.get(name);
     if (!policy) diagnostics.error(entry.at('name'), `no policy named "${name}"`, didYouMean(name, catalog.keys()));
-    return policy ? usesOf(policy, entry, context) : [];
+    return policy ? underEntry(policy, entry, context) : [];
   });
   const unlisted = [...catalog.values()]
     .filter(({ name, inForceUnlisted }) => inForceUnlisted && !entries.some((entry) => entry.name === name))
     .sort((a, b) => (a.name < b.name ? -1 : 1))
     .flatMap((policy) =>
-      usesOf(
+      underEntry(
         policy,
         sourceOf({ name: policy.name }, () => policy.at ?? fleet.at()),
         context,
       ),
     );
-  const rank = ({ policy, instance }: Use): number => (policy.name === ALWAYS_FIRST ? -1 : instance.runsLast ? 1 : 0);
+  const rank = ({ policy, instance }: ConfiguredPolicy): number =>
+    policy.name === ALWAYS_FIRST ? -1 : instance.runsLast ? 1 : 0;
   return inTurns([...listed, ...unlisted].sort((a, b) => rank(a) - rank(b)));
 }
 
-function inTurns(uses: readonly Use[]): Use[] {
-  const turnOf = ({ instance }: Use): string => instance.turn ?? '';
-  const waiting = uses.filter(turnOf).sort((a, b) => Number(turnOf(a) > turnOf(b)) - Number(turnOf(a) < turnOf(b)));
-  return uses.map((use) => (turnOf(use) ? (waiting.shift() as Use) : use));
+function inTurns(policies: readonly ConfiguredPolicy[]): ConfiguredPolicy[] {
+  const turnOf = ({ instance }: ConfiguredPolicy): string => instance.turn ?? '';
+  const waiting = policies.filter(turnOf).sort((a, b) => Number(turnOf(a) > turnOf(b)) - Number(turnOf(a) < turnOf(b)));
+  return policies.map((configured) => (turnOf(configured) ? (waiting.shift() as ConfiguredPolicy) : configured));
 }
 
-function usesOf(policy: CatalogPolicy, entry: Source<PolicyEntry>, context: EntryContext): Use[] {
+function underEntry(policy: CatalogPolicy, entry: Source<PolicyEntry>, context: EntryContext): ConfiguredPolicy[] {
   const { diagnostics } = context;
   const { name, owner = policy.owner, link = policy.link, ...given } = entry.value;
   // An entry that picks Pods by their labels or rules goes on doing so in templates, which autogen cannot.
@@ -71,7 +72,7 @@ function usesOf(policy: CatalogPolicy, entry: Source<PolicyEntry>, context: Entr
   const instances = policy.instances.filter((each) =>
     isTemplateCheck(each) ? workloads === undefined : !each.autogen || workloads !== false,
   );
-  const uses = instances.map((listed) => {
+  const policies = instances.map((listed) => {
     const instance = withParams(listed, entry, context);
     const { traits } = instance;
     const settings = {
@@ -91,7 +92,7 @@ function usesOf(policy: CatalogPolicy, entry: Source<PolicyEntry>, context: Entr
     }
     return { policy, instance, settings, match, at: entry.at('name') };
   });
-  const matching = uses.filter(({ match }) => !given.match || match.rules.length > 0);
+  const matching = policies.filter(({ match }) => !given.match || match.rules.length > 0);
   if (given.match && matching.length === 0) {
     diagnostics.error(
       entry.atKey('match'),
@@ -100,7 +101,7 @@ function usesOf(policy: CatalogPolicy, entry: Source<PolicyEntry>, context: Entr
     );
   } else if (
     given.workloads &&
-    !uses.some(({ instance, match }) => instance.traits.phase === 'validate' && matchesPodCreation(match))
+    !policies.some(({ instance, match }) => instance.traits.phase === 'validate' && matchesPodCreation(match))
   ) {
     diagnostics.error(
       entry.atKey('workloads'),

@@ -2,8 +2,8 @@
 
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { isManifestFile } from '../input/files.ts';
-import type { TestFormat } from '../languages/migration.ts';
+import { isManifestFile } from '../../input/files.ts';
+import type { TestFormat } from '../../languages/migration.ts';
 import { LANGUAGES } from './languages.ts';
 
 const NEVER_SEARCHED = ['node_modules', '.git', '.pratique', '.serverless'];

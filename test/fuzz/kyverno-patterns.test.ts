@@ -5,9 +5,9 @@ import reference from 'fast-json-patch';
 import { freezeJson } from '../../lib/json/json.ts';
 import { startMeter } from '../../lib/languages/jmespath/meter.ts';
 import { matchesWildcard } from '../../lib/languages/jmespath/wildcard.ts';
-import { jsonPatch } from '../../lib/languages/kyverno/json-patch.ts';
-import { compilePattern, isSkip, Walk } from '../../lib/languages/kyverno/patterns.ts';
-import { strategicMerge } from '../../lib/languages/kyverno/strategic-merge.ts';
+import { jsonPatch } from '../../lib/languages/kyverno/rules/json-patch.ts';
+import { compilePattern, isSkip, Walk } from '../../lib/languages/kyverno/rules/patterns.ts';
+import { strategicMerge } from '../../lib/languages/kyverno/rules/strategic-merge.ts';
 import { jsonObject, jsonValue } from '../support/arbitraries.ts';
 import { fuzzSettings } from './settings.ts';
 

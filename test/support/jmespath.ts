@@ -3,7 +3,7 @@ import { importCode } from '../../infra/codegen/import-code.ts';
 import { ModuleWriter } from '../../infra/codegen/module-writer.ts';
 import { Diagnostics } from '../../infra/input/diagnostics.ts';
 import { sourceOf } from '../../infra/input/source.ts';
-import { compileQuery } from '../../infra/languages/kyverno/templates.ts';
+import { compileQuery } from '../../infra/languages/kyverno/rules/templates.ts';
 import { ROOT } from './pratique.ts';
 
 export const NOW = new Date('2026-03-04T05:06:07Z');

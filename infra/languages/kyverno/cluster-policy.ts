@@ -6,57 +6,39 @@ import { allOfSelectors, type LabelSelector, NAMESPACE_NAME_LABEL } from '../../
 import type { KubernetesObject } from '../../../lib/kubernetes/types.ts';
 import { startMeter } from '../../../lib/languages/jmespath/meter.ts';
 import { matchesAny } from '../../../lib/languages/jmespath/wildcard.ts';
-import type { Filters, Selected } from '../../../lib/languages/kyverno/matching.ts';
-import type { ActionChoice } from '../../../lib/languages/kyverno/validating-rule.ts';
+import type { Selected } from '../../../lib/languages/kyverno/rules/matching.ts';
+import type { ActionChoice } from '../../../lib/languages/kyverno/rules/validating.ts';
 import { combineNeeds, type Needs } from '../../../lib/policy/needs.ts';
 import { remembered } from '../../../lib/support/remembered.ts';
-import { type Emit, emitData, emitList, emitRecord } from '../../codegen/module-writer.ts';
+import { emitData, emitList, emitRecord } from '../../codegen/module-writer.ts';
 import { Diagnostics } from '../../input/diagnostics.ts';
 import { type Source, sourceOf } from '../../input/source.ts';
-import type { Document } from '../../kubernetes/admission-policy.ts';
 import type { CatalogPolicy, DocumentContext, PolicyInstance } from '../language.ts';
 import { NO_PARAM_KIND } from '../native/index.ts';
 import { NAMESPACE_OBJECT } from '../native/logic.ts';
-import { controllersFor, generatedRules, hasJsonPatch } from './autogen.ts';
-import type { CelException } from './cel-exceptions.ts';
-import { compileMatchConditions } from './cel-rules.ts';
-import { compileContext } from './context-entries.ts';
-import { generationsOf } from './generate-rules.ts';
-import { canMatch, cutCells, reachable } from './namespace-cells.ts';
-import { compileConditions, emitCall, type RuleBody, type RuleCompiler } from './rule-compiler.ts';
-import type { ActionOverride, RuleSpec, RulesSpec } from './rule-documents.ts';
-import type { RuleException } from './rule-exceptions.ts';
-import { compileFilters, inScope, listOfFilters, ROLE_NEEDS, rulesFor, warnOfWildcards } from './rule-matching.ts';
-import { RULE_TYPES } from './rule-types.ts';
-
-export type RulesPolicy = Source<Document<RulesSpec>>;
+import type { CelContext } from './cel/exceptions.ts';
+import { emitCall, emitTraits, homeOf, keyOf } from './common/policy.ts';
+import { generateRule, generationsOf, targetsRule } from './generation/rule.ts';
+import { verifyImagesRule } from './images/rule.ts';
+import { controllersFor, generatedRules, hasJsonPatch } from './rules/autogen.ts';
+import { compileMatchConditions } from './rules/cel.ts';
+import type { CompiledRule, RuleType } from './rules/compiler.ts';
+import { compileConditions, type RuleCompiler } from './rules/compiler.ts';
+import { compileContext } from './rules/context-entries.ts';
+import type { ActionOverride, RuleSpec, RulesPolicy, RulesSpec } from './rules/documents.ts';
+import type { RuleException } from './rules/exceptions.ts';
+import { compileFilters, inScope, listOfFilters, ROLE_NEEDS, rulesFor, warnOfWildcards } from './rules/matching.ts';
+import { mutateRule } from './rules/mutate.ts';
+import { canMatch, cutCells, reachable } from './rules/namespace-cells.ts';
+import { validateRule } from './rules/validate.ts';
 
 /** A policy's surroundings, with the project's exceptions of both groups. */
-export interface PolicyContext extends DocumentContext {
+export interface PolicyContext extends CelContext {
   exceptions: readonly RuleException[];
-  celExceptions: readonly CelException[];
   used: Set<KubernetesObject>;
 }
 
-/** One rule, or one of its autogen copies, in one phase. */
-export interface CompiledRule {
-  /** As the policy has it. */
-  name: string;
-  phase: RuleBody['phase'];
-  autogen: boolean;
-  runsLast?: boolean;
-  match: Filters;
-  exclude?: Filters;
-  requests: Rule[];
-  actions: ActionChoice[];
-  selectors: LabelSelector[];
-  needs: Partial<Needs>[];
-  emit(enforce: boolean): Emit;
-}
-
-export function homeOf({ kind, metadata }: Document<unknown>): string | undefined {
-  return kind === 'Policy' || kind.startsWith('Namespaced') ? metadata.namespace || 'default' : undefined;
-}
+const RULE_TYPES: readonly RuleType[] = [validateRule, mutateRule, verifyImagesRule, generateRule, targetsRule];
 
 /** The policy's rules, each followed by its autogen copies. */
 export function rulesWithCopies(source: RulesPolicy): Source<RuleSpec>[][] {
@@ -174,11 +156,6 @@ export function namesRule(patterns: readonly string[], rule: string): boolean {
   return matchesAny(patterns, rule);
 }
 
-/** How an exception names the policy. */
-export function keyOf(policy: Document<unknown>): string {
-  return [homeOf(policy), policy.metadata.name].filter(Boolean).join('/');
-}
-
 function exceptionsFor(rule: string, policy: RulesPolicy, all: readonly RuleException[]): RuleException[] {
   return all.filter(({ source }) =>
     source.value.spec.exceptions.some(
@@ -237,12 +214,6 @@ function placesOf(group: readonly CompiledRule[], home: string | undefined, { ki
   ];
 }
 
-/** Many policies have the same traits, and a cold start then parses them once. */
-export function emitTraits(traits: object, name: string, binding?: string): Emit {
-  return (module) =>
-    `{...${module.constant(module.data({ ...traits, pure: true }))},name:${module.data(name)},binding:${module.data(binding)}}`;
-}
-
 function instancesOf(group: readonly CompiledRule[], policy: RulesPolicy, context: PolicyContext): PolicyInstance[] {
   const { kind, metadata, spec } = policy.value;
   const { phase, autogen, name: firstName } = group[0] as CompiledRule;
@@ -281,7 +252,7 @@ function instancesOf(group: readonly CompiledRule[], policy: RulesPolicy, contex
         runsLast: group.every(({ runsLast }) => runsLast),
         native: `it is a Kyverno ${kind}`,
         emit: emitCall(
-          phase === 'mutate' ? 'mutating-rule.mutatingRule' : 'validating-rule.validatingRule',
+          phase === 'mutate' ? 'rules/mutating.mutatingRule' : 'rules/validating.validatingRule',
           shared,
           (module) => `()=>(${load(module)})`,
         ),

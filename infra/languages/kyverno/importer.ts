@@ -2,8 +2,8 @@ import { isRecord } from '../../../lib/json/json.ts';
 import type { Document } from '../../kubernetes/admission-policy.ts';
 import type { Importer, ParamQuery } from '../migration.ts';
 import { paramQuery } from '../native/importer.ts';
-import { homeOf } from './cluster-policy.ts';
-import type { Checks, ContextEntry, RulesSpec } from './rule-documents.ts';
+import { homeOf } from './common/policy.ts';
+import type { Checks, ContextEntry, RulesSpec } from './rules/documents.ts';
 
 export const importer: Importer = {
   roleOf: ({ kind }) => (kind === 'PolicyException' ? 'exception' : 'policy'),

@@ -8,22 +8,17 @@ import { checkSchema } from '../../input/schema.ts';
 import type { Source } from '../../input/source.ts';
 import type { Document } from '../../kubernetes/admission-policy.ts';
 import type { CatalogPolicy, DocumentContext, DocumentLanguage, Loaded, PolicyDocument } from '../language.ts';
-import { CEL_GROUP, CEL_SCHEMAS } from './cel-documents.ts';
-import { CEL_EXCEPTION, type CelExceptionSpec, loadCelException } from './cel-exceptions.ts';
-import { GENERATING_SCHEMAS, loadGeneratingPolicies, loadWithExisting } from './cel-generation.ts';
-import {
-  keyOf,
-  loadRulesPolicy,
-  namesRule,
-  type PolicyContext,
-  type RulesPolicy,
-  rulesWithCopies,
-} from './cluster-policy.ts';
-import { IMAGE_SCHEMAS, loadImagePolicies } from './image-policy.ts';
+import { CEL_GROUP, CEL_SCHEMAS } from './cel/documents.ts';
+import { CEL_EXCEPTION, type CelExceptionSpec, loadCelException } from './cel/exceptions.ts';
+import { loadRulesPolicy, namesRule, type PolicyContext, rulesWithCopies } from './cluster-policy.ts';
+import { keyOf } from './common/policy.ts';
+import { GENERATING_SCHEMAS, loadGeneratingPolicies, loadWithExisting } from './generation/policy.ts';
+import { IMAGE_SCHEMAS, loadImagePolicies } from './images/policy.ts';
 import { importer } from './importer.ts';
-import { dropAbsent, RULES_GROUP, RULES_SCHEMA } from './rule-documents.ts';
-import { loadRuleException, RULE_EXCEPTION, type RuleException, type RuleExceptionSpec } from './rule-exceptions.ts';
-import { tests } from './tests.ts';
+import type { RulesPolicy } from './rules/documents.ts';
+import { dropAbsent, RULES_GROUP, RULES_SCHEMA } from './rules/documents.ts';
+import { loadRuleException, RULE_EXCEPTION, type RuleException, type RuleExceptionSpec } from './rules/exceptions.ts';
+import { tests } from './tests/index.ts';
 
 /** Kinds that are loaded together. */
 interface Family {

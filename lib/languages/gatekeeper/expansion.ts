@@ -6,8 +6,8 @@ import type { LabelSelector } from '../../kubernetes/selector.ts';
 import { matchesSelector } from '../../kubernetes/selector.ts';
 import type { KubernetesObject } from '../../kubernetes/types.ts';
 import type { ValidatingPolicy, Violation } from '../../policy/policy.ts';
+import { Reads, settle } from '../../policy/reads.ts';
 import { SummarizedError } from '../../support/errors.ts';
-import { Reads, settle } from '../native/reads.ts';
 import { type ApplyTo, appliesTo } from './match.ts';
 import { applyMutator, type Mutator } from './mutator.ts';
 

@@ -1,7 +1,7 @@
 import type { AdmissionRequest } from '../../kubernetes/request.ts';
 import type { Violation } from '../../policy/policy.ts';
+import { Reads, settle } from '../../policy/reads.ts';
 import { remembered } from '../../support/remembered.ts';
-import { Reads, settle } from '../native/reads.ts';
 import { RegoError, startMeter } from '../rego/meter.ts';
 import type { Program } from '../rego/statements.ts';
 import { dot, type Fields, isObject, keysOf, RegoSet, type Result, type Value } from '../rego/values.ts';

@@ -1,8 +1,16 @@
+import type { JsonObject } from '../../json/json.ts';
 import type { AdmissionRequest } from '../../kubernetes/request.ts';
 import type { ValidatingPolicy, Violation } from '../../policy/policy.ts';
-import { Reads, settle } from '../native/reads.ts';
-import type { Verdict } from './checks.ts';
+import { Reads, settle } from '../../policy/reads.ts';
 import type { Review, RuleContext } from './variables.ts';
+
+export interface ContainerViolation extends Violation {
+  /** The container that it is about, where the check stopped there and has not looked at the others. */
+  container?: JsonObject;
+}
+
+/** `none`: the rule had nothing to judge. Only Kyverno's tests tell that, a skip and a pass apart. */
+export type Verdict = 'pass' | 'skip' | 'none' | ContainerViolation[];
 
 /** A policy that can also tell a pass from a skip, as Kyverno's tests do. */
 export interface Judging {

@@ -4,10 +4,10 @@ import { getOwn, isRecord, type Json, type JsonObject, setOwn } from '../../json
 import { WORKLOADS } from '../../kubernetes/pod-spec.ts';
 import type { AdmissionRequest } from '../../kubernetes/request.ts';
 import type { Context } from '../../policy/policy.ts';
+import type { Reads } from '../../policy/reads.ts';
 import { describeImage } from '../jmespath/images.ts';
 import { spend } from '../jmespath/meter.ts';
 import { field, missing, type Result } from '../jmespath/operators.ts';
-import type { Reads } from '../native/reads.ts';
 
 /** A value of a policy, with its variables filled in. Throws an EvaluationError. */
 export type Template<T = Json> = (variables: Variables) => T;

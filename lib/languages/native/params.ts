@@ -3,8 +3,8 @@ import type { ResourceType } from '../../kubernetes/resources.ts';
 import type { LabelSelector } from '../../kubernetes/selector.ts';
 import type { KubernetesObject } from '../../kubernetes/types.ts';
 import type { Context } from '../../policy/policy.ts';
+import type { Reads } from '../../policy/reads.ts';
 import { Fault } from './faults.ts';
-import type { Reads } from './reads.ts';
 
 /** A binding's `paramRef`, with what the build found out about it. */
 export interface ParamSource {

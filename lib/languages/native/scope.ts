@@ -1,10 +1,10 @@
 import type { AccessAnswer, AccessQuestion } from '../../cluster/state.ts';
 import type { AdmissionRequest } from '../../kubernetes/request.ts';
 import { isClusterScoped } from '../../kubernetes/rule.ts';
+import type { Reads } from '../../policy/reads.ts';
 import { Account, evaluateNested } from '../cel/program.ts';
 import { Failure, type Value } from '../cel/values.ts';
 import type { Logic } from './definition.ts';
-import type { Reads } from './reads.ts';
 
 /** What a policy's expressions see, for one request and one params object. */
 export class Scope {

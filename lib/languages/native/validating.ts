@@ -1,12 +1,12 @@
 import type { AdmissionRequest } from '../../kubernetes/request.ts';
 import type { Context, ValidatingPolicy, Violation } from '../../policy/policy.ts';
+import { Reads, settle } from '../../policy/reads.ts';
 import { evaluate } from '../cel/program.ts';
 import { trimSpace } from '../cel/strings.ts';
 import { noOverload } from '../cel/values.ts';
 import type { ValidatingLogic, Validation } from './definition.ts';
 import { Fault, faultIn, outOfBudget } from './faults.ts';
 import { findParams, type ParamSource } from './params.ts';
-import { Reads, settle } from './reads.ts';
 import { Scope } from './scope.ts';
 import { type Annotation, BUDGET, evaluateAnnotations, meetsConditions, publishAnnotations } from './steps.ts';
 

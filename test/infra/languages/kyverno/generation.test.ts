@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { tests } from '../../../../infra/languages/kyverno/tests.ts';
+import { tests } from '../../../../infra/languages/kyverno/tests/index.ts';
 import { testBench } from '../../../../infra/offline/testing/bench.ts';
 import { scratch } from '../../../support/scratch.ts';
 

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { startMeter } from '../../../../lib/languages/jmespath/meter.ts';
-import * as operators from '../../../../lib/languages/kyverno/operators.ts';
+import * as operators from '../../../../lib/languages/kyverno/rules/operators.ts';
 import { compileQueries } from '../../../support/jmespath.ts';
 
 const DATA = { list: [{ n: 2, s: 'b' }, { n: 1 }], map: { k: 'v' }, at: 1, none: null };

@@ -1,0 +1,80 @@
+// What the expressions of Kyverno's CEL policies may refer to.
+
+import type { KindInfo } from '../../../../lib/kubernetes/registry/kinds.ts';
+import type { Needs } from '../../../../lib/policy/needs.ts';
+import { type Emit, emitData } from '../../../codegen/module-writer.ts';
+import type { Environment } from '../../cel/environment.ts';
+import { PATCHES } from '../../cel/library.ts';
+import { parse } from '../../cel/parse.ts';
+import { dottedName, type Expr } from '../../cel/syntax.ts';
+import { parseType, typeCalled } from '../../cel/types.ts';
+import { adviseOnPatches, type PolicyFacts, requestEnvironment } from '../../native/environments.ts';
+import { type Dialect, NAMESPACE_OBJECT } from '../../native/logic.ts';
+import type { CelPolicySpec } from './documents.ts';
+import { CEL_LIBRARIES, LACKING } from './libraries.ts';
+
+export interface CelSurroundings {
+  kinds: readonly KindInfo[];
+  /** A namespaced policy's own namespace. */
+  home: string | undefined;
+  /** Is given what the calls of libraries need. */
+  needs: Partial<Needs>[];
+  /** Further fields of the Logic. */
+  fields: Record<string, Emit>;
+}
+
+export function celDialect(
+  spec: Pick<CelPolicySpec, 'evaluation' | 'variables'>,
+  surroundings: CelSurroundings,
+): Dialect {
+  const { home, needs, fields } = surroundings;
+  const types = (): object[] =>
+    needs.flatMap(({ reads = [] }) => reads).map(({ apiVersion, kind, resource }) => ({ apiVersion, kind, resource }));
+  return {
+    environment: (_, facts) => environmentOf(spec, facts, surroundings),
+    readsOf: ({ reads }) => (reads.has('namespaceObject') ? [NAMESPACE_OBJECT] : []),
+    merger: (module) =>
+      module.own(
+        'lib/languages/native/apply-configuration',
+        spec.evaluation?.useServerSideApply ? 'applyServerSide' : 'applyDespiteDuplicates',
+      ),
+    fields: { anyMessage: emitData(true), home: emitData(home), types: (module) => module.data(types()), ...fields },
+  };
+}
+
+function environmentOf(
+  spec: Pick<CelPolicySpec, 'variables'>,
+  facts: PolicyFacts,
+  { kinds, home, needs }: CelSurroundings,
+): Environment {
+  const { variables, structs = [] } = requestEnvironment(facts.variables);
+  variables.set('exceptions', { type: typeCalled('kyverno.exceptions') });
+  const lists = new Map(['allowedImages', 'allowedValues'].map((field) => [field, parseType('list(string)')]));
+  for (const handle of CEL_LIBRARIES.flatMap((library) => library.handle ?? [])) {
+    const type = `kyverno.${handle}_library`;
+    variables.set(handle, {
+      type: typeCalled(type),
+      read: (module) => `new ${module.own('lib/languages/kyverno/cel/scope', 'Handle')}("${type}",s)`,
+    });
+  }
+  const libraries = CEL_LIBRARIES.map((library) => (home && library.namespaced) || library.functions);
+  // A variable can name only earlier ones, so this ends.
+  const resolve = (expr: Expr, before = facts.variables.size): Expr => {
+    const index = spec.variables?.findIndex(({ name }) => `variables.${name}` === dottedName(expr)) ?? -1;
+    return index >= 0 && index < before ? resolve(parse(spec.variables?.[index]?.expression as string), index) : expr;
+  };
+  return {
+    variables,
+    structs: new Map([...structs, ['kyverno.exceptions', lists]]),
+    libraries: [...(facts.mutating ? [PATCHES] : []), ...libraries],
+    bindings: true,
+    lenient: true,
+    adviseOn: (name) => LACKING.find(([pattern]) => pattern.test(name))?.[1] ?? adviseOnPatches(name),
+    onCall(overload, args, at) {
+      const library =
+        CEL_LIBRARIES[libraries.findIndex((functions) => functions().get(overload.name)?.includes(overload))];
+      if (library?.needsOf)
+        needs.push(library.needsOf({ export: overload.export, args, at, kinds, resolve: (expr) => resolve(expr) }));
+    },
+  };
+}

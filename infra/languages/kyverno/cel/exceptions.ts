@@ -1,0 +1,85 @@
+// The PolicyException of policies.kyverno.io, which names policies of the CEL kinds.
+
+import type { StateNeed } from '../../../../lib/cluster/state.ts';
+import type { JsonSchema } from '../../../../lib/policy/policy.ts';
+import { type Emit, emitData, emitRecord } from '../../../codegen/module-writer.ts';
+import { listOf, mapping, text } from '../../../input/schema-parts.ts';
+import type { Source } from '../../../input/source.ts';
+import type { Document, PolicySpec } from '../../../kubernetes/admission-policy.ts';
+import type { DocumentContext } from '../../language.ts';
+import { clustersOf } from '../../migration.ts';
+import { anyMapping, anyText, documentWith, policyKeys } from '../../native/documents.ts';
+import { compileLogic, type Dialect } from '../../native/logic.ts';
+import { expiryOf, warnOfOpenScope } from '../common/exceptions.ts';
+import { asPolicySpec } from '../rules/cel.ts';
+import { type CelSurroundings, celDialect } from './dialect.ts';
+
+export interface CelExceptionSpec {
+  policyRefs: { name: string; kind: string }[];
+  matchConditions?: PolicySpec['matchConditions'];
+  images?: string[];
+  allowedValues?: string[];
+  expiresAt?: string;
+}
+
+export const CEL_EXCEPTION: JsonSchema = documentWith(
+  {
+    policyRefs: listOf(mapping({ name: text, kind: text }, ['name', 'kind'])),
+    matchConditions: policyKeys.matchConditions,
+    images: listOf(anyText),
+    allowedValues: listOf(anyText),
+    expiresAt: text,
+    reportResult: { enum: ['skip', 'pass'] },
+    evaluationMode: anyText,
+    properties: anyMapping,
+  },
+  ['policyRefs'],
+);
+
+export interface CelException {
+  source: Source<Document<CelExceptionSpec>>;
+  reads: StateNeed[];
+  /** Writes the run time's CelException. */
+  emit: Emit;
+}
+
+/** The surroundings of a policy of the CEL kinds. */
+export interface CelContext extends DocumentContext {
+  celExceptions: readonly CelException[];
+}
+
+export function loadCelException(
+  source: Source<Document<CelExceptionSpec>>,
+  { diagnostics, kinds }: DocumentContext,
+): CelException {
+  const { matchConditions = [], images = [], allowedValues = [], expiresAt } = source.value.spec;
+  const spec = source.child('spec');
+  if (!matchConditions.some(({ expression }) => /namespace|userInfo/.test(expression)))
+    warnOfOpenScope(spec.child('matchConditions'), diagnostics);
+  const reached: CelSurroundings['needs'] = [];
+  const dialect: Dialect = {
+    ...celDialect({}, { kinds, home: undefined, needs: reached, fields: {} }),
+    mayCheckNothing: true,
+  };
+  const logic = compileLogic(
+    asPolicySpec({ matchConditions }, spec, { matchConditions: ['matchConditions'] }),
+    dialect,
+    emitData(undefined),
+    diagnostics,
+  );
+  const emit = emitRecord({
+    name: emitData(source.value.metadata.name),
+    expires: emitData(expiryOf(source, expiresAt, diagnostics)),
+    clusters: emitData(clustersOf(source.value)),
+    images: emitData(images),
+    allowedValues: emitData(allowedValues),
+    logic: (module) => `${logic.emit(module)}()`,
+  });
+  return { source, reads: [...logic.reads, ...reached.flatMap(({ reads = [] }) => reads)], emit };
+}
+
+export function exceptionsOf({ kind, metadata }: Document<unknown>, all: readonly CelException[]): CelException[] {
+  return all.filter(({ source }) =>
+    source.value.spec.policyRefs.some((reference) => reference.name === metadata.name && reference.kind === kind),
+  );
+}

@@ -1,0 +1,169 @@
+// The libraries that Kyverno adds to CEL.
+
+import { ACCESS_REVIEWS } from '../../../../lib/cluster/scoped.ts';
+import type { StateNeed } from '../../../../lib/cluster/state.ts';
+import type { KindInfo } from '../../../../lib/kubernetes/registry/kinds.ts';
+import type { Needs } from '../../../../lib/policy/needs.ts';
+import { defineLibrary, each, type Library } from '../../cel/library.ts';
+import { CompileError, type Expr } from '../../cel/syntax.ts';
+import { ADD_THE_CRD, typeOfResource } from '../common/kinds.ts';
+
+/** A call, with its receiver first among the arguments. */
+export interface CallSite {
+  /** The export that it runs, such as `get`. */
+  export: string;
+  args: Expr[];
+  at: number;
+  kinds: readonly KindInfo[];
+  /** What an expression stands for, through any of the policy's variables. */
+  resolve(expr: Expr): Expr;
+}
+
+export interface CelLibrary {
+  functions: Library;
+  /** The functions of a namespaced policy, where they differ. */
+  namespaced?: Library;
+  /** A name whose value is a Handle of the type `kyverno.NAME_library`, for functions that need the review. */
+  handle?: string;
+  /** What a call of one of its functions needs. May throw a CompileError. */
+  needsOf?(site: CallSite): Partial<Needs>;
+}
+
+const own = (signatures: Record<string, string[]>): Library => defineLibrary('lib/languages/kyverno', signatures);
+
+/** Releases before 1.18 had no prefix. */
+const prefixed = (prefix: string, ...signatures: string[]): string[] =>
+  signatures.flatMap((text) => [text, `${prefix}.${text}`]);
+
+function resourceFunctions(namespace: string): Library {
+  return own({
+    'cel/resources': [
+      'kyverno.resource_library ToGVR(string, string): kyverno.gvr = toGvr',
+      ...['string, string', 'kyverno.gvr'].flatMap((type) => [
+        `kyverno.resource_library Get(${type}${namespace}, string): dyn = get`,
+        ...['', ', map(string, dyn)'].map(
+          (labels) => `kyverno.resource_library List(${type}${namespace}${labels}): dyn = list`,
+        ),
+      ]),
+      ...(namespace ? ['', ', string'] : []).map(
+        (more) => `kyverno.resource_library Post(string, string${more}, dyn): dyn = post`,
+      ),
+    ],
+  });
+}
+
+export const CEL_LIBRARIES: readonly CelLibrary[] = [
+  { functions: defineLibrary('lib/languages/cel', { 'optionals!': ['dyn orValue(dyn): dyn = contentOf'] }) },
+  {
+    functions: own({
+      'cel/functions': [
+        'base64.encode(bytes): string',
+        'base64.decode(string): bytes',
+        ...each('image parseImageReference', (name) => `${name}(string): kyverno.image = image`),
+        'isImage(string): bool',
+        ...each('registry repository identifier tag digest', (name) => `kyverno.image ${name}(): string`),
+        'kyverno.image containsDigest(): bool',
+        ...prefixed('user', 'parseServiceAccount(string): map(string, string)'),
+      ],
+      'cel/yaml': ['yaml.parse(string): dyn'],
+      'cel/math': [
+        ...each('greatest least', (name) =>
+          Array.from({ length: 12 }, (_, more) => `math.${name}(dyn${', dyn'.repeat(more)}): dyn`),
+        ),
+        ...each('ceil floor trunc round', (name) => `math.${name}(double): double`),
+        'math.round(double, int): double',
+        ...['isNaN(double): bool = isNan', 'isInf(double): bool', 'isFinite(double): bool = hasLimit'].map(
+          (form) => `math.${form}`,
+        ),
+        ...each('int uint double', (type) => [
+          `math.abs(${type}): ${type}`,
+          `math.sign(${type}): ${type}`,
+          `math.sqrt(${type}): double`,
+        ]),
+        ...each('int uint', (type) => [
+          ...each('And Or Xor', (name) => `math.bit${name}(${type}, ${type}): ${type}`),
+          ...each('Left Right', (name) => `math.bitShift${name}(${type}, int): ${type}`),
+          `math.bitNot(${type}): ${type}`,
+        ]),
+      ],
+      'cel/utilities': [
+        ...prefixed('hash', ...each('sha256 sha1 md5', (name) => `${name}(string): string`)),
+        ...prefixed('random', 'random(): string', 'random(string): string'),
+        ...prefixed('transform', 'listObjToMap(list(dyn), list(dyn), string, string): map(string, dyn)'),
+        'json.unmarshal(string): dyn',
+        'json.marshal(dyn): string',
+        'x509.decode(string): dyn = decodeCertificate',
+        ...each(' ,int', (count) => `regex.replace(string, string, string${count}): string`),
+        'regex.extract(string, string): optional(string)',
+        'regex.extractAll(string, string): list(string)',
+      ],
+    }),
+  },
+  {
+    handle: 'time',
+    functions: own({
+      'cel/utilities': [
+        'kyverno.time_library now(): timestamp',
+        'time.toCron(timestamp): string',
+        'time.truncate(timestamp, duration): timestamp',
+      ],
+    }),
+  },
+  {
+    handle: 'resource',
+    functions: resourceFunctions(', string'),
+    namespaced: resourceFunctions(''),
+    needsOf: resourceNeeds,
+  },
+  {
+    handle: 'image',
+    functions: own({
+      'images/data': each(
+        'GetMetadata getMetadata',
+        (name) => `kyverno.image_library ${name}(string): dyn = getMetadata`,
+      ),
+    }),
+    needsOf: () => ({ calls: ['registries'] }),
+  },
+];
+
+/** By a pattern for the name: the way out. */
+export const LACKING: [RegExp, string][] = [
+  [/^globalContext\b/i, "read the same objects with resource.Get or resource.List, which the cluster's state caches"],
+  [
+    /^(http|gzip|compress|decompress|proto)\b/i,
+    "that is one of Kyverno's own CEL libraries, which Pratique lacks: write this policy in TypeScript",
+  ],
+];
+
+/** The reader role is made at build time, so the kind must be written out. */
+function resourceNeeds({ export: verb, args, at, kinds, resolve }: CallSite): Partial<Needs> {
+  if (verb === 'toGvr') return {};
+  const first = resolve(args[1] as Expr);
+  const isGvr = first.kind === 'call' && first.name === 'ToGVR';
+  const [apiVersion, name] = (isGvr ? first.args : args.slice(1, 3))
+    .map(resolve)
+    .map((arg) => (arg.kind === 'literal' ? String(arg.value) : undefined));
+  if (!apiVersion || !name)
+    throw new CompileError(
+      at,
+      'the kind that this reads must be known at build time',
+      'write its apiVersion and resource as literals',
+    );
+  if (verb === 'post') {
+    if (apiVersion === ACCESS_REVIEWS.apiVersion && name === 'subjectaccessreviews')
+      return { reads: [{ ...ACCESS_REVIEWS, purpose: 'resource.Post' }] };
+    throw new CompileError(at, 'cannot run this Post', 'a policy can post a SubjectAccessReview, and nothing else');
+  }
+  const resource = kinds.find(
+    (known) => known.apiVersion === apiVersion && known.kind === name && !known.resource.includes('/'),
+  )?.resource;
+  const type = isGvr ? { apiVersion, kind: name, resource } : typeOfResource(apiVersion, name, kinds);
+  if (!type) throw new CompileError(at, `the kind of "${name}" in ${apiVersion} is not known`, ADD_THE_CRD);
+  const need: StateNeed = {
+    ...type,
+    verbs: [verb as 'get' | 'list'],
+    purpose: verb === 'get' ? 'resource.Get' : 'resource.List',
+  };
+  return { reads: [need] };
+}

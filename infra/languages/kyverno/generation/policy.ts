@@ -1,0 +1,276 @@
+// GeneratingPolicy, and what a MutatingPolicy does to existing objects.
+
+import { stringifyJson } from '../../../../lib/json/json.ts';
+import type { ResourceType } from '../../../../lib/kubernetes/resources.ts';
+import { listed, type Rule } from '../../../../lib/kubernetes/rule.ts';
+import type { Needs, WriteNeed } from '../../../../lib/policy/needs.ts';
+import type { JsonSchema } from '../../../../lib/policy/policy.ts';
+import { digest } from '../../../../lib/support/digest.ts';
+import { type Emit, emitData, emitList, emitRecord } from '../../../codegen/module-writer.ts';
+import { checkSchema } from '../../../input/schema.ts';
+import { flag, listOf, mapping, text } from '../../../input/schema-parts.ts';
+import { type Source, sourceOf } from '../../../input/source.ts';
+import type { Document, PolicySpec } from '../../../kubernetes/admission-policy.ts';
+import type { Environment } from '../../cel/environment.ts';
+import { compileSource } from '../../cel/index.ts';
+import { defineLibrary } from '../../cel/library.ts';
+import { parse } from '../../cel/parse.ts';
+import { CompileError, type Expr } from '../../cel/syntax.ts';
+import { typeCalled } from '../../cel/types.ts';
+import type { CatalogPolicy, PolicyInstance } from '../../language.ts';
+import { matchOfResources } from '../../native/bindings.ts';
+import { anyMapping, anyText, auditAnnotations, documentWith, policyKeys } from '../../native/documents.ts';
+import type { PolicyFacts } from '../../native/environments.ts';
+import { compileLogic, type Dialect, NAMESPACE_OBJECT } from '../../native/logic.ts';
+import { emitSchemas } from '../../native/schemas.ts';
+import { celDialect } from '../cel/dialect.ts';
+import type { CelPolicySpec } from '../cel/documents.ts';
+import type { CelContext } from '../cel/exceptions.ts';
+import { exceptionsOf } from '../cel/exceptions.ts';
+import { confined } from '../cel/matching.ts';
+import { loadCelPolicies } from '../cel/policy.ts';
+import { homeOf } from '../common/policy.ts';
+import { checkStoredTrigger, generationInstance } from './rule.ts';
+import { templateExpression, type YamlTemplate } from './templates.ts';
+import { kindsGivenBy } from './written-kinds.ts';
+
+type Toggles = 'synchronize' | 'generateExisting' | 'orphanDownstreamOnPolicyDelete';
+
+interface BackgroundSpec extends CelPolicySpec {
+  generate?: { expression?: string; template?: YamlTemplate }[];
+  targetMatchConstraints?: Partial<PolicySpec['matchConstraints']> & { expression?: string };
+  targetMatchConditions?: PolicySpec['matchConditions'];
+  evaluation?: CelPolicySpec['evaluation'] &
+    Partial<Record<Toggles, { enabled?: boolean }>> & { skipBackgroundRequests?: boolean };
+}
+
+type Background = Source<Document<BackgroundSpec>>;
+
+const toggle = mapping({ enabled: flag });
+const template = mapping({ value: text, interpolate: { enum: ['cel', 'none'] } }, ['value']);
+const GENERATING = documentWith(
+  {
+    ...policyKeys,
+    auditAnnotations,
+    variables: policyKeys.matchConditions,
+    webhookConfiguration: anyMapping,
+    useServerSideApply: flag,
+    evaluation: mapping({
+      admission: toggle,
+      synchronize: toggle,
+      generateExisting: toggle,
+      orphanDownstreamOnPolicyDelete: toggle,
+      skipBackgroundRequests: flag,
+      useServerSideApply: flag,
+    }),
+    generate: listOf(
+      { ...mapping({ expression: text, template }), minProperties: 1, maxProperties: 1 },
+      { minItems: 1 },
+    ),
+  },
+  ['matchConstraints', 'generate'],
+);
+
+export const GENERATING_SCHEMAS: Record<string, JsonSchema> = {
+  GeneratingPolicy: GENERATING,
+  NamespacedGeneratingPolicy: GENERATING,
+};
+
+const GENERATOR = defineLibrary('lib/languages/kyverno', {
+  'generation/policy': ['Apply', 'apply'].flatMap((name) =>
+    ['string, ', ''].map((namespace) => `kyverno.generator_library ${name}(${namespace}list(dyn)): bool = apply`),
+  ),
+});
+
+function typesOf(
+  rules: readonly Pick<Rule, 'apiGroups' | 'apiVersions' | 'resources'>[],
+  { kinds }: CelContext,
+): ResourceType[] {
+  const named = kinds.filter(({ apiVersion, group, resource }) =>
+    rules.some(
+      (rule) =>
+        listed(rule.apiGroups, group) &&
+        listed(rule.apiVersions, apiVersion.split('/').at(-1) as string) &&
+        rule.resources.includes(resource) &&
+        !resource.includes('/'),
+    ),
+  );
+  const once = new Map(
+    named.map(({ apiVersion, group, kind, resource }) => [`${group} ${kind}`, { apiVersion, kind, resource }]),
+  );
+  return [...once.values()];
+}
+
+/** Compiles a policy's Logic, and then the expressions that only its kind has, into further fields of that. */
+class BackgroundCompiler {
+  readonly needs: Partial<Needs>[] = [{ reads: [NAMESPACE_OBJECT] }];
+  readonly logic: Emit;
+  readonly #source: Background;
+  readonly #context: CelContext;
+  readonly #dialect: Dialect;
+  #facts: PolicyFacts = { mutating: false, hasParams: false, variables: new Map() };
+
+  constructor(source: Background, context: CelContext, mutated: readonly Rule[], fields: Record<string, Emit>) {
+    const { kinds, diagnostics } = context;
+    const spec = source.child<BackgroundSpec>('spec');
+    const exceptions = exceptionsOf(source.value, context.celExceptions);
+    const all = { ...fields, exceptions: emitList(exceptions.map(({ emit }) => emit)) };
+    this.#source = source;
+    this.#context = context;
+    this.#dialect = celDialect(spec.value, { kinds, home: homeOf(source.value), needs: this.needs, fields: all });
+    const environment: Dialect['environment'] = (role, facts) => {
+      this.#facts = facts;
+      return this.#dialect.environment(role, facts);
+    };
+    const logic = compileLogic(
+      spec,
+      { ...this.#dialect, environment, mayCheckNothing: true },
+      emitSchemas(mutated, kinds),
+      diagnostics,
+    );
+    this.needs.push(...exceptions.map(({ reads }) => ({ reads })));
+    this.logic = logic.emit;
+    checkStoredTrigger(stringifyJson(spec.value), source.at('metadata', 'name'), diagnostics);
+  }
+
+  expression(text: Source<string>, place: string, extend = (environment: Environment) => environment): Emit {
+    const environment = extend(this.#dialect.environment('variable', this.#facts));
+    const program = compileSource(text, environment, [], this.#context.diagnostics)?.emit;
+    return emitRecord({ place: emitData(place), text: emitData(text.value), program });
+  }
+
+  /** Notes that the policy writes the objects which `expr` gives. Throws a CompileError. */
+  writes(expr: Expr, at: number, effect: WriteNeed['effect']): void {
+    const { variables = [], matchConstraints } = this.#source.value.spec;
+    const triggers = typesOf(matchConstraints.resourceRules ?? [], this.#context);
+    const types = kindsGivenBy(expr, at, { variables, kinds: this.#context.kinds, triggers });
+    this.needs.push({ writes: types.map((type) => ({ ...type, effect })) });
+  }
+
+  instance(make: string, manner: Omit<Parameters<typeof generationInstance>[0], 'name' | 'match'>): PolicyInstance {
+    const { metadata, spec } = this.#source.value;
+    const match = confined(matchOfResources(spec.matchConstraints), this.#source.value);
+    const chains = spec.evaluation?.skipBackgroundRequests === false;
+    const traits = { ...manner, name: metadata.name, home: homeOf(this.#source.value), match, chains };
+    return generationInstance(traits, this.needs, `generation/policy.${make}`, this.logic);
+  }
+}
+
+export function loadGeneratingPolicies(sources: readonly Background[], context: CelContext): CatalogPolicy[] {
+  return sources.map((source) => {
+    const { generate = [], evaluation = {} } = source.value.spec;
+    const synchronize = evaluation.synchronize?.enabled;
+    const compiler: BackgroundCompiler = new BackgroundCompiler(source, context, [], {
+      generations: (module) => emitList(generations)(module),
+    });
+    const withGenerator = (environment: Environment): Environment => ({
+      ...environment,
+      variables: new Map(environment.variables).set('generator', {
+        type: typeCalled('kyverno.generator_library'),
+        read: (module) =>
+          `new ${module.own('lib/languages/kyverno/cel/scope', 'Handle')}("kyverno.generator_library",s)`,
+      }),
+      libraries: [...(environment.libraries ?? []), GENERATOR],
+      onCall(overload, args, at) {
+        if (!GENERATOR().get(overload.name)?.includes(overload)) return environment.onCall?.(overload, args, at);
+        compiler.writes(args.at(-1) as Expr, at, synchronize ? 'own' : 'create');
+      },
+    });
+    const generations = generate.map(({ template }, i) => {
+      const entry = source.child('spec', 'generate', i);
+      const text = template
+        ? sourceOf(templateExpression(entry.child('template'), context.diagnostics), () => entry.at('template'))
+        : entry.child<string>('expression');
+      return compiler.expression(text, `generate[${i}]`, withGenerator);
+    });
+    const instance = compiler.instance('celGeneratingPolicy', {
+      repeats: synchronize ? 'always' : 'once',
+      existing: Boolean(evaluation.generateExisting?.enabled),
+      orphans: evaluation.orphanDownstreamOnPolicyDelete?.enabled,
+    });
+    const inForceUnlisted = evaluation.admission?.enabled !== false || instance.traits.existing === true;
+    return {
+      name: source.value.metadata.name,
+      at: source.at('metadata', 'name'),
+      inForceUnlisted,
+      portable: true,
+      instances: [instance],
+    };
+  });
+}
+
+const { properties: matchKeys } = policyKeys.matchConstraints as { properties: Record<string, JsonSchema> };
+const TARGETS = mapping({ ...matchKeys, expression: anyText });
+
+/** A MutatingPolicy with targets leaves its trigger alone. With `mutateExisting` and none, it does both. */
+export function loadWithExisting(sources: readonly Background[], context: CelContext): CatalogPolicy[] {
+  return loadCelPolicies(sources, context).map((policy, i) => {
+    const source = sources[i] as Background;
+    const { mutations, evaluation, targetMatchConstraints: targets } = source.value.spec;
+    const hasTargets = Boolean(targets?.resourceRules?.length || targets?.expression);
+    const existing = Boolean(evaluation?.mutateExisting?.enabled);
+    if (!mutations || !(hasTargets || existing)) return policy;
+    if (hasTargets && !checkSchema(source.child('spec', 'targetMatchConstraints'), TARGETS, context.diagnostics))
+      return policy;
+    const admitting = policy.inForceUnlisted && !hasTargets ? policy.instances : [];
+    const instances = [...admitting, patchingInstance(source, hasTargets, existing, context)];
+    return { ...policy, inForceUnlisted: policy.inForceUnlisted || existing, instances };
+  });
+}
+
+function patchingInstance(
+  source: Background,
+  hasTargets: boolean,
+  existing: boolean,
+  context: CelContext,
+): PolicyInstance {
+  const spec = source.child<BackgroundSpec>('spec');
+  const { matchConstraints, targetMatchConstraints = {}, targetMatchConditions = [] } = spec.value;
+  const constraints = hasTargets ? targetMatchConstraints : matchConstraints;
+  const { expression } = targetMatchConstraints;
+  // A target is changed by no request of its own.
+  const rules = (constraints.resourceRules ?? []).map((rule): Rule => ({ ...rule, operations: ['*'] }));
+  const types = typesOf(rules, context);
+  const compiler: BackgroundCompiler = new BackgroundCompiler(source, context, rules, {
+    targets: (module) => (hasTargets ? targets(module) : 'undefined'),
+  });
+  const targets = emitRecord({
+    types: emitData(types),
+    match: emitData({ ...matchOfResources(constraints as typeof matchConstraints), rules }),
+    conditions: emitList(
+      targetMatchConditions.map((_, i) =>
+        compiler.expression(spec.child('targetMatchConditions', i, 'expression'), `targetMatchConditions[${i}]`),
+      ),
+    ),
+    expression: expression
+      ? compiler.expression(spec.child('targetMatchConstraints', 'expression'), 'targetMatchConstraints')
+      : undefined,
+  });
+  const at = spec.at(hasTargets ? 'targetMatchConstraints' : 'matchConstraints');
+  compiler.needs.push({
+    writes: types.map((type) => ({ ...type, effect: 'patch' })),
+    reads: hasTargets ? types.map((type) => ({ ...type, verbs: ['list'] })) : [],
+  });
+  const unknown = rules
+    .flatMap(({ resources }) => resources)
+    .find((name) => !types.some(({ resource }) => resource === name));
+  if (unknown) {
+    const help =
+      'name each resource, with no wildcard or subresource, and put any CustomResourceDefinition under policies/';
+    context.diagnostics.error(at, `the kind of "${unknown}", which this patches, must be known at build time`, help);
+  }
+  try {
+    if (expression && types.length === 0) compiler.writes(parse(expression), 0, 'patch');
+  } catch (error) {
+    if (!(error instanceof CompileError)) throw error;
+    context.diagnostics.error(at, error.message, error.help);
+  }
+  const followsEdits =
+    hasTargets && matchConstraints.resourceRules?.some(({ operations }) => listed(operations, 'UPDATE'));
+  return compiler.instance('celPatchingPolicy', {
+    binding: 'existing',
+    existing,
+    repeats: followsEdits ? 'onChange' : 'once',
+    revision: existing ? digest(stringifyJson(spec.value), 8) : undefined,
+  });
+}

@@ -1,0 +1,297 @@
+// A rule's `generate`, and its `mutate` with `targets`. Both run between requests.
+
+import { isRecord, stringifyJson } from '../../../../lib/json/json.ts';
+import type { ResourceType } from '../../../../lib/kubernetes/resources.ts';
+import { NAMESPACE_NAME_LABEL } from '../../../../lib/kubernetes/selector.ts';
+import type { Generation } from '../../../../lib/policy/generation.ts';
+import { combineNeeds, type Needs, type WriteNeed } from '../../../../lib/policy/needs.ts';
+import { digest } from '../../../../lib/support/digest.ts';
+import { type Emit, emitData, emitList, emitRecord } from '../../../codegen/module-writer.ts';
+import type { Diagnostics, Position } from '../../../input/diagnostics.ts';
+import { checkSchema } from '../../../input/schema.ts';
+import { flag, having, listOf, mapping, text } from '../../../input/schema-parts.ts';
+import { type Source, sourceOf } from '../../../input/source.ts';
+import type { PolicyInstance } from '../../language.ts';
+import { anyMapping, anyText } from '../../native/documents.ts';
+import { NO_PARAM_KIND } from '../../native/index.ts';
+import { NAMESPACE_OBJECT } from '../../native/logic.ts';
+import { emitCall } from '../common/policy.ts';
+import { compileMatchConditions } from '../rules/cel.ts';
+import type { CompiledRule } from '../rules/compiler.ts';
+import { compileConditions, type RuleBody, type RuleCompiler } from '../rules/compiler.ts';
+import { compileContext, compileLoop } from '../rules/context-entries.ts';
+import type { RulesPolicy } from '../rules/documents.ts';
+import { type Changes, conditions, type Loop, type RuleSpec } from '../rules/documents.ts';
+import { inScope, listOfFilters, parseKind } from '../rules/matching.ts';
+import { compileChanges } from '../rules/mutate.ts';
+import { compileValue } from '../rules/templates.ts';
+
+interface Pattern {
+  apiVersion?: string;
+  kind?: string;
+  name?: string;
+  namespace?: string;
+  data?: unknown;
+  clone?: { name?: string };
+  cloneList?: { kinds?: string[] };
+}
+
+interface Generate extends Pattern {
+  synchronize?: boolean;
+  generateExisting?: boolean;
+  orphanDownstreamOnPolicyDelete?: boolean;
+  foreach?: (Loop & Pattern)[];
+}
+
+type BackgroundRule = RuleSpec & {
+  generate?: Generate;
+  mutate?: { mutateExistingOnPolicyUpdate?: boolean };
+  skipBackgroundRequests?: boolean;
+};
+
+const placeKeys = { apiVersion: anyText, kind: anyText, name: anyText, namespace: anyText, uid: anyText };
+const scopeKeys = { context: listOf(having({ name: text })), preconditions: conditions };
+const patternKeys = {
+  ...placeKeys,
+  data: {},
+  clone: mapping({ namespace: anyText, name: anyText }),
+  cloneList: mapping({ namespace: anyText, kinds: listOf(text), selector: anyMapping }),
+};
+const GENERATE = mapping({
+  ...patternKeys,
+  synchronize: flag,
+  generateExisting: flag,
+  orphanDownstreamOnPolicyDelete: flag,
+  foreach: listOf(mapping({ ...patternKeys, ...scopeKeys, list: text }, ['list'])),
+});
+const TARGETS = listOf(mapping({ ...placeKeys, ...scopeKeys, selector: anyMapping }, ['kind']));
+
+const OPERATIONS = ['CREATE', 'UPDATE'] as const;
+
+export function generateRule(rule: Source<RuleSpec>, compiler: RuleCompiler): RuleBody[] {
+  const source = rule.child('generate');
+  if (Object.keys(source.value ?? {}).length === 0 || !checkSchema<Generate>(source, GENERATE, compiler.diagnostics))
+    return [];
+  const { foreach = [], synchronize } = source.value;
+  const effect = synchronize ? 'own' : 'create';
+  const loops = foreach.map(({ list }, i) => {
+    const loop = source.child<Loop & Pattern>('foreach', i);
+    return emitRecord({
+      ...compileLoop(loop, 0, compiler),
+      text: emitData(list),
+      work: compilePattern(loop, effect, compiler),
+    });
+  });
+  const emit =
+    loops.length > 0
+      ? emitCall('generation/rule.foreachGenerate', emitList(loops))
+      : compilePattern(source, effect, compiler);
+  return [{ phase: 'generate', emit, operations: OPERATIONS }];
+}
+
+/** The writer's role is made at build time, so a kind must be written out. */
+function typeIn(
+  at: Position,
+  apiVersion: string | undefined,
+  kind: string | undefined,
+  { kinds, diagnostics }: RuleCompiler,
+): ResourceType[] {
+  const known = kinds.find(
+    (each) => each.kind === kind && !each.resource.includes('/') && (!apiVersion || each.apiVersion === apiVersion),
+  );
+  if (known) return [{ apiVersion: known.apiVersion, kind: known.kind, resource: known.resource }];
+  if (apiVersion && kind && /^[-\w./]+$/.test(apiVersion) && /^\w+$/.test(kind)) return [{ apiVersion, kind }];
+  diagnostics.error(
+    at,
+    'the kind that this writes must be known at build time',
+    'write its apiVersion and kind with no variable, wildcard or subresource',
+  );
+  return [];
+}
+
+function compilePattern(source: Source<Pattern>, effect: WriteNeed['effect'], compiler: RuleCompiler): Emit {
+  const { diagnostics, needs, home } = compiler;
+  const { apiVersion, kind, name, namespace, data } = source.value;
+  const clone = source.value.clone?.name ? source.value.clone : undefined;
+  const cloneList = !clone && source.value.cloneList?.kinds?.length ? source.value.cloneList : undefined;
+  const types =
+    cloneList?.kinds?.flatMap((written, i) => {
+      const parsed = parseKind(written);
+      const version = [parsed.group, parsed.version].filter((part) => part && part !== '*').join('/');
+      const isExact = parsed.group !== '*' || !compiler.kinds.some((each) => each.kind === parsed.kind);
+      return typeIn(source.at('cloneList', 'kinds', i), isExact ? version : undefined, parsed.kind, compiler);
+    }) ?? typeIn(source.at('kind'), apiVersion, kind, compiler);
+  if (!cloneList && !name) diagnostics.error(source.at(), 'the object to generate has no name');
+  if (data !== undefined && (clone ?? cloneList))
+    diagnostics.error(source.atKey('data'), 'give data or a clone, not both');
+  needs.push({
+    writes: types.map((type) => ({ ...type, effect })),
+    reads: clone || cloneList ? types.map((type) => ({ ...type, verbs: [clone ? 'get' : 'list'] })) : [],
+  });
+  const pattern = sourceOf({ name, namespace, data, clone, cloneList }, (path) => source.at(...path));
+  return emitCall(
+    'generation/rule.generatePattern',
+    emitData(types),
+    compilePresent(pattern, diagnostics),
+    emitData(home),
+  );
+}
+
+function compilePresent(source: Source<object>, diagnostics: Diagnostics): Emit {
+  const present = Object.fromEntries(Object.entries(source.value).filter(([, member]) => member !== undefined));
+  return compileValue(
+    sourceOf(present, (path) => source.at(...path)),
+    diagnostics,
+  );
+}
+
+export function targetsRule(rule: Source<RuleSpec>, compiler: RuleCompiler): RuleBody[] {
+  const { diagnostics, needs, home } = compiler;
+  const source = rule.child('mutate', 'targets');
+  type Target = Pattern & { selector?: object };
+  if (!rule.value.mutate?.targets?.length || !checkSchema<Target[]>(source, TARGETS, diagnostics)) return [];
+  const targets = source.value.map(({ apiVersion, kind, name, namespace, selector }, i) => {
+    const types = typeIn(source.at(i, 'kind'), apiVersion, kind, compiler);
+    needs.push({
+      writes: types.map((type) => ({ ...type, effect: 'patch' })),
+      reads: types.map((type) => ({ ...type, verbs: ['list'] })),
+    });
+    return emitRecord({
+      type: emitData(types[0]),
+      place: compilePresent(
+        sourceOf({ name, namespace, selector }, (path) => source.at(i, ...path)),
+        diagnostics,
+      ),
+      context: compileContext(source.child(i, 'context'), compiler),
+      preconditions: compileConditions(source.child(i, 'preconditions'), compiler),
+    });
+  });
+  const { mutate } = rule.value;
+  const aimed = { ...mutate, patchStrategicMerge: withTargetValues(mutate.patchStrategicMerge, '') };
+  const change = compileChanges(
+    sourceOf<Changes>(aimed, (path) => rule.at('mutate', ...path)),
+    0,
+    compiler,
+  );
+  return [
+    {
+      phase: 'generate',
+      emit: emitCall('generation/rule.mutateTargets', emitList(targets), change, emitData(home)),
+      operations: OPERATIONS,
+    },
+  ];
+}
+
+/** Here `{{ @ }}` is what the target has at the same place. */
+function withTargetValues(value: unknown, path: string): unknown {
+  if (typeof value === 'string') return value.replace(/(?<!\\)\{\{\s*@\s*\}\}/g, () => `{{target${path}}}`);
+  if (Array.isArray(value)) return value.map((item, i) => withTargetValues(item, `${path}[${i}]`));
+  if (!isRecord(value)) return value;
+  const step = (key: string): string => JSON.stringify(key.replace(/^[+<=X^]?\((.*)\)$/, '$1'));
+  return Object.fromEntries(
+    Object.entries(value).map(([key, member]) => [key, withTargetValues(member, `${path}.${step(key)}`)]),
+  );
+}
+
+/** A pass reads the stored trigger, which does not tell who wrote it or what it was before. */
+export function checkStoredTrigger(text: string, at: Position, diagnostics: Diagnostics): void {
+  if (/request\.(userInfo|roles|clusterRoles)\b|\{\{\s*serviceAccountName/.test(text)) {
+    const help = 'have a mutation record the user on the trigger, as created-by does, and read that';
+    diagnostics.error(at, 'a policy that runs between requests cannot know who made the request', help);
+  }
+  if (/\boldObject\b/.test(text))
+    diagnostics.warn(at, 'oldObject is null between requests, since only the stored trigger is read');
+}
+
+export function generationInstance(
+  traits: Omit<Generation, 'phase' | 'generate' | 'reads' | 'writes'>,
+  needs: readonly Partial<Needs>[],
+  make: string,
+  load: Emit,
+): PolicyInstance {
+  const all = {
+    ...traits,
+    ...combineNeeds(needs),
+    phase: 'generate' as const,
+    writes: needs.flatMap(({ writes }) => writes ?? []),
+  };
+  return {
+    traits: { ...all, paramsSchema: NO_PARAM_KIND },
+    native: 'it runs between requests',
+    emit: emitCall(make, emitData(all), load),
+  };
+}
+
+/** `group` has several rules only under `applyRules: One`. Kyverno's failure action has no say here. */
+export function generationsOf(
+  group: readonly CompiledRule[],
+  policy: RulesPolicy,
+  compiler: RuleCompiler,
+): PolicyInstance[] {
+  const { diagnostics, home, kinds } = compiler;
+  const spec = policy.value.spec as RulesPolicy['value']['spec'] & Record<string, unknown>;
+  if (group.some(({ autogen }) => autogen)) return [];
+  const manners = group.map(({ name, match, exclude }) => {
+    const index = spec.rules.findIndex((rule) => rule.name === name);
+    const rule = spec.rules[index] as BackgroundRule;
+    const byUser = [match, exclude]
+      .flatMap(listOfFilters)
+      .some((each) => each.subjects ?? each.roles ?? each.clusterRoles);
+    checkStoredTrigger(
+      byUser ? 'request.userInfo' : stringifyJson(rule),
+      policy.at('spec', 'rules', index, 'name'),
+      diagnostics,
+    );
+    return mannerOf(rule, spec);
+  });
+  const at = policy.at(
+    'spec',
+    'rules',
+    spec.rules.findIndex(({ name }) => name === group[0]?.name),
+    'name',
+  );
+  if (new Set(manners.map(({ repeats, existing }) => `${repeats} ${existing}`)).size > 1)
+    diagnostics.error(at, 'under applyRules: One, these rules must agree on synchronize and generateExisting');
+
+  const requests = group.flatMap((rule) => rule.requests);
+  const namespaceSelector = home ? { matchLabels: { [NAMESPACE_NAME_LABEL]: home } } : undefined;
+  const match = { rules: home ? inScope(requests, 'Namespaced', kinds) : requests, namespaceSelector };
+  const admits = compileMatchConditions(policy.child('spec', 'webhookConfiguration', 'matchConditions'), compiler);
+  const load = emitRecord({
+    rules: emitList(group.map((rule) => rule.emit(true))),
+    selected: emitData({}),
+    namespace: emitData(home),
+    admits,
+  });
+  const [manner] = manners as [ReturnType<typeof mannerOf>];
+  // A rule for CREATE alone does not answer its trigger's edits.
+  const isOnce = manner.repeats === 'onChange' && !requests.some(({ operations }) => operations.includes('UPDATE'));
+  const traits = {
+    ...manner,
+    ...(isOnce && { repeats: 'once' as const }),
+    name: policy.value.metadata.name,
+    binding: group[0]?.name,
+    home,
+    match,
+  };
+  const needs = [...compiler.needs, { reads: [NAMESPACE_OBJECT] }];
+  return [generationInstance(traits, needs, 'generation/rule.generatingRule', (module) => `()=>(${load(module)})`)];
+}
+
+function mannerOf(
+  rule: BackgroundRule,
+  spec: Record<string, unknown>,
+): Pick<Generation, 'repeats' | 'existing' | 'revision' | 'orphans' | 'chains'> {
+  const { generate, mutate, skipBackgroundRequests } = rule;
+  const chains = skipBackgroundRequests === false;
+  if (mutate?.targets?.length) {
+    const existing = Boolean(mutate.mutateExistingOnPolicyUpdate ?? spec.mutateExistingOnPolicyUpdate);
+    return { chains, existing, repeats: 'onChange', revision: existing ? digest(stringifyJson(rule), 8) : undefined };
+  }
+  return {
+    chains,
+    repeats: generate?.synchronize ? 'always' : 'once',
+    existing: Boolean(generate?.generateExisting ?? spec.generateExisting ?? spec.generateExistingOnPolicyUpdate),
+    orphans: generate?.orphanDownstreamOnPolicyDelete,
+  };
+}

@@ -1,0 +1,333 @@
+// ImageValidatingPolicy: a ValidatingPolicy whose expressions can verify images, and a mutation that pins them.
+
+import type { CosignAttestor } from '../../../../lib/languages/kyverno/images/policy.ts';
+import { type Call, combineNeeds, type Needs } from '../../../../lib/policy/needs.ts';
+import type { JsonSchema } from '../../../../lib/policy/policy.ts';
+import { workloadRules } from '../../../../lib/policy/workloads.ts';
+import { type Emit, emitData, emitList, emitRecord } from '../../../codegen/module-writer.ts';
+import { readTrustedRoot } from '../../../images/trust.ts';
+import type { Diagnostics } from '../../../input/diagnostics.ts';
+import { flag, listOf, mapping, text } from '../../../input/schema-parts.ts';
+import type { Source } from '../../../input/source.ts';
+import type { Document } from '../../../kubernetes/admission-policy.ts';
+import { compileSource } from '../../cel/index.ts';
+import { defineLibrary } from '../../cel/library.ts';
+import { parseType } from '../../cel/types.ts';
+import type { CatalogPolicy, PolicyInstance } from '../../language.ts';
+import { matchOfResources, strongestAction } from '../../native/bindings.ts';
+import { anyMapping, anyText } from '../../native/documents.ts';
+import type { PolicyFacts } from '../../native/environments.ts';
+import { NO_PARAM_KIND } from '../../native/index.ts';
+import { compileLogic, type Dialect } from '../../native/logic.ts';
+import { celDialect } from '../cel/dialect.ts';
+import { type CelPolicySpec, validatingWith } from '../cel/documents.ts';
+import type { CelContext } from '../cel/exceptions.ts';
+import { exceptionsOf } from '../cel/exceptions.ts';
+import { confined, controllersOf, refuseBackgroundWork } from '../cel/matching.ts';
+import { emitCall, emitTraits, homeOf, warnOfCredentials } from '../common/policy.ts';
+import {
+  checkChain,
+  checkIdentity,
+  checkKey,
+  checkLog,
+  identityKeys,
+  refuseNotary,
+  refuseSecretKey,
+  textMap,
+} from './attestors.ts';
+
+interface ImagePolicySpec extends CelPolicySpec {
+  matchImageReferences?: { glob?: string; expression?: string }[];
+  images?: { name: string; expression: string }[];
+  attestors?: { name: string; cosign?: CosignAttestor; notary?: object }[];
+  attestations?: { name: string; intoto?: { type: string } }[];
+  validationConfigurations?: { mutateDigest?: boolean; verifyDigest?: boolean; required?: boolean };
+}
+
+const computable = mapping({ value: anyText, expression: anyText });
+const typed = mapping({ type: text }, ['type']);
+
+const cosign = mapping({
+  key: mapping({ data: anyText, kms: anyText, expression: anyText, hashAlgorithm: anyText, secretRef: anyMapping }),
+  keyless: mapping({ identities: listOf(mapping(identityKeys)), roots: anyText }),
+  certificate: mapping({ cert: computable, certChain: computable }),
+  trustedRoot: computable,
+  source: mapping({ repository: anyText, tagPrefix: anyText, signaturePullSecrets: {}, PullSecrets: {} }),
+  ctlog: mapping({
+    url: anyText,
+    rekorPubKey: anyText,
+    ctLogPubKey: anyText,
+    tsaCertChain: anyText,
+    insecureIgnoreTlog: flag,
+    insecureIgnoreSCT: flag,
+  }),
+  tuf: anyMapping,
+  annotations: textMap,
+});
+
+const SCHEMA = validatingWith({
+  matchImageReferences: listOf({ ...mapping({ glob: text, expression: text }), minProperties: 1, maxProperties: 1 }),
+  images: listOf(mapping({ name: text, expression: text }, ['name', 'expression'])),
+  attestors: listOf(mapping({ name: text, cosign, notary: anyMapping }, ['name'])),
+  attestations: listOf(mapping({ name: text, intoto: typed, referrer: typed }, ['name'])),
+  validationConfigurations: mapping({ mutateDigest: flag, verifyDigest: flag, required: flag }),
+  credentials: anyMapping,
+});
+
+export const IMAGE_SCHEMAS: Record<string, JsonSchema> = {
+  ImageValidatingPolicy: SCHEMA,
+  NamespacedImageValidatingPolicy: SCHEMA,
+};
+
+/** cosign's short names. */
+const PREDICATE_TYPES = new Map([
+  ['custom', 'https://cosign.sigstore.dev/attestation/v1'],
+  ['slsaprovenance', 'https://slsa.dev/provenance/v0.2'],
+  ['slsaprovenance02', 'https://slsa.dev/provenance/v0.2'],
+  ['slsaprovenance1', 'https://slsa.dev/provenance/v1'],
+  ['spdx', 'https://spdx.dev/Document'],
+  ['spdxjson', 'https://spdx.dev/Document'],
+  ['cyclonedx', 'https://cyclonedx.org/bom'],
+  ['link', 'https://in-toto.io/Link/v1'],
+  ['vuln', 'https://cosign.sigstore.dev/attestation/vuln/v1'],
+  ['openvex', 'https://openvex.dev/ns'],
+]);
+
+const FUNCTIONS = defineLibrary('lib/languages/kyverno', {
+  'images/policy': [
+    'verifyImageSignatures(string, list(dyn)): int',
+    'verifyAttestationSignatures(string, string, list(dyn)): int',
+    'extractPayload(string, string): dyn',
+    'getImageData(string): dyn',
+  ],
+});
+
+const VARIABLES = {
+  images: 'map(string, list(string))',
+  attestors: 'map(string, dyn)',
+  attestations: 'map(string, string)',
+};
+
+type ImagePolicy = Source<Document<ImagePolicySpec>>;
+
+export function loadImagePolicies(sources: readonly ImagePolicy[], context: CelContext): CatalogPolicy[] {
+  return sources.map((source) => ({
+    name: source.value.metadata.name,
+    at: source.at('metadata', 'name'),
+    inForceUnlisted: source.value.spec.evaluation?.admission?.enabled !== false,
+    portable: true,
+    instances: instancesOf(source, context),
+  }));
+}
+
+function instancesOf(source: ImagePolicy, context: CelContext): PolicyInstance[] {
+  const { diagnostics } = context;
+  const spec = source.child<ImagePolicySpec>('spec');
+  const { matchConstraints, failurePolicy = 'Fail', validationActions, validationConfigurations } = spec.value;
+  refuseBackgroundWork(spec, diagnostics);
+  warnOfCredentials(spec.child('credentials'), diagnostics);
+  const { load, reads, calls } = compile(source, context);
+  const written = matchOfResources(matchConstraints);
+  const controllers = controllersOf(spec, written, diagnostics);
+  const match = confined(written, source.value);
+  const autogen = controllers.length > 0;
+
+  const instanceOf = (
+    traits: PolicyInstance['traits'],
+    own: object,
+    maker: string,
+    ...more: Emit[]
+  ): PolicyInstance => ({
+    traits: { ...traits, paramsSchema: NO_PARAM_KIND },
+    enforcement: strongestAction(validationActions),
+    native: 'it verifies images',
+    emit: emitCall(
+      `images/policy.${maker}`,
+      emitTraits({ ...traits, failurePolicy, ...own }, source.value.metadata.name),
+      load,
+      ...more,
+    ),
+  });
+  const validation = instanceOf(
+    { phase: 'validate', match, reads, calls },
+    autogen ? { workloads: true, controllers } : {},
+    'imageValidation',
+  );
+  if (validationConfigurations?.mutateDigest === false) return [validation];
+  const rules = [...match.rules, ...workloadRules(match.rules[0]?.operations ?? [], controllers)];
+  const traits = { phase: 'mutate', match: { ...match, rules }, reads, calls: ['registries'] } as const;
+  return [
+    { ...instanceOf(traits, { reinvocation: 'IfNeeded' }, 'imageMutation', emitData(autogen)), runsLast: true },
+    validation,
+  ];
+}
+
+type Compile = (source: Source<string>, returns: string[]) => Emit | undefined;
+
+/** `load` writes the function that gives the run time its logic and settings. */
+function compile(policy: ImagePolicy, { kinds, diagnostics, celExceptions }: CelContext): Needs & { load: Emit } {
+  const spec = policy.child<ImagePolicySpec>('spec');
+  const exceptions = exceptionsOf(policy.value, celExceptions);
+  const needs: Partial<Needs>[] = exceptions.map(({ reads }) => ({ reads }));
+  const fields = { exceptions: emitList(exceptions.map(({ emit }) => emit)) };
+  const base = celDialect(spec.value, { kinds, home: homeOf(policy.value), needs, fields });
+  let declared: PolicyFacts = { mutating: false, hasParams: false, variables: new Map() };
+  const dialect: Dialect = {
+    ...base,
+    mayCheckNothing: true,
+    environment(role, facts) {
+      declared = facts;
+      const environment = base.environment(role, facts);
+      const own = Object.entries(VARIABLES).map(([name, type]) => [name, { type: parseType(type) }] as const);
+      return {
+        ...environment,
+        variables: new Map([...environment.variables, ...own]),
+        libraries: [...(environment.libraries ?? []), FUNCTIONS],
+      };
+    },
+  };
+  const { emit: logic, reads } = compileLogic(spec, dialect, emitData(undefined), diagnostics);
+  const expression: Compile = (source, returns) => {
+    const compiled = compileSource(source, dialect.environment('variable', declared), returns, diagnostics);
+    if (compiled) reads.push(...dialect.readsOf(compiled, 'variable'));
+    return compiled?.emit;
+  };
+
+  const {
+    matchImageReferences = [],
+    images = [],
+    attestors = [],
+    attestations = [],
+    validationConfigurations,
+  } = spec.value;
+  const ofReference = {
+    ...base.environment('variable', declared),
+    variables: new Map([['ref', { type: parseType('string') }]]),
+  };
+  const matchers = matchImageReferences.flatMap(({ glob }, i) => {
+    const source = spec.child<string>('matchImageReferences', i, glob ? 'glob' : 'expression');
+    return (
+      (glob ? compileGlob(source, diagnostics) : compileSource(source, ofReference, ['bool'], diagnostics)?.emit) ?? []
+    );
+  });
+  const types = attestations.map(({ name, intoto }, i) => {
+    if (!intoto)
+      diagnostics.error(
+        spec.at('attestations', i),
+        'only an intoto attestation can be verified',
+        'a referrer takes Notary, which Pratique lacks',
+      );
+    return [name, PREDICATE_TYPES.get(intoto?.type ?? '') ?? intoto?.type];
+  });
+  const calls: Call[] = [attestors.length > 0 ? 'signatures' : 'registries'];
+  const settings = emitRecord({
+    matchers: emitList(matchers),
+    extractors: emitList(
+      images.map(({ name }, i) =>
+        emitRecord({
+          name: emitData(name),
+          program: expression(spec.child('images', i, 'expression'), ['list(string)']),
+        }),
+      ),
+    ),
+    attestors: emitList(
+      attestors.flatMap((_, i) => compileAttestor(spec.child('attestors', i), expression, calls, diagnostics) ?? []),
+    ),
+    attestations: emitData(Object.fromEntries(types)),
+    mutateDigest: emitData(validationConfigurations?.mutateDigest ?? true),
+    verifyDigest: emitData(validationConfigurations?.verifyDigest ?? true),
+    required: emitData(validationConfigurations?.required ?? true),
+  });
+  const load: Emit = (module) => module.constant(`()=>({logic:${logic(module)}(),settings:${settings(module)}})`);
+  return { load, ...combineNeeds([{ reads, calls }, ...needs]) };
+}
+
+/** The source of a RegExp. In Kyverno's globs `*` crosses any `/`, and there are `?`, `[a-z]` and `{a,b}`. */
+function compileGlob(source: Source<string>, diagnostics: Diagnostics): Emit | undefined {
+  let depth = 0;
+  const pattern = source.value.replace(/\\.|\[!?[^\]]+\]|\*+|\W/g, (token) => {
+    if (token.length > 2 && token.startsWith('[')) return token.replace(/^\[\^/, '[\\^').replace(/^\[!/, '[^');
+    if (token.startsWith('\\')) return token.replace(/^\\(?=\w)/, '');
+    if (token === '{') depth++;
+    if (token === '}' && depth > 0) return depth-- ? ')' : '';
+    return { '*': '.*', '?': '.', '{': '(?:', ',': depth > 0 ? '|' : ',' }[token[0] as string] ?? `\\${token}`;
+  });
+  try {
+    return emitData(new RegExp(`^(?:${pattern})$`).source);
+  } catch {
+    diagnostics.error(source.at(), `${JSON.stringify(source.value)} is not a valid glob`);
+    return undefined;
+  }
+}
+
+/** Where an expression may stand, and the key beside it that it gives the text of. */
+const COMPUTED = [
+  ['key', 'data'],
+  ['certificate', 'cert', 'value'],
+  ['certificate', 'certChain', 'value'],
+  ['trustedRoot', 'value'],
+];
+
+function compileAttestor(
+  attestor: Source<NonNullable<ImagePolicySpec['attestors']>[number]>,
+  expression: Compile,
+  calls: Call[],
+  diagnostics: Diagnostics,
+): Emit | undefined {
+  const { name, cosign, notary } = attestor.value;
+  if (notary) refuseNotary(attestor.atKey('notary'), diagnostics);
+  else if ([cosign?.key, cosign?.keyless, cosign?.certificate].filter(Boolean).length !== 1) {
+    diagnostics.error(attestor.at(), 'an attestor needs cosign, with exactly one of key, keyless and certificate');
+  }
+  if (!cosign) return undefined;
+  const source = attestor.child('cosign');
+  const has = (...path: string[]): boolean => Boolean(source.child(...path).value);
+  const { keyless, ctlog, trustedRoot } = cosign;
+  const needsNoRoot = !keyless && ctlog?.insecureIgnoreTlog;
+
+  if (has('key', 'secretRef')) refuseSecretKey(source.atKey('key', 'secretRef'), diagnostics);
+  else if (cosign.key && !['data', 'kms', 'expression'].some((key) => has('key', key)))
+    diagnostics.error(source.at('key'), 'this gives no key');
+  if (has('source', 'tagPrefix'))
+    diagnostics.error(
+      source.atKey('source', 'tagPrefix'),
+      'cannot run tagPrefix',
+      "keep the signatures under cosign's usual tags",
+    );
+  if (has('tuf') && !trustedRoot && !needsNoRoot) {
+    diagnostics.error(
+      source.atKey('tuf'),
+      'cannot ask a TUF mirror',
+      'give its trusted_root.json as trustedRoot.value',
+    );
+  }
+  for (const key of ['signaturePullSecrets', 'PullSecrets'])
+    warnOfCredentials(source.child('source', key), diagnostics);
+  for (const path of [
+    ['key', 'data'],
+    ['key', 'kms'],
+    ['certificate', 'cert', 'value'],
+  ]) {
+    if (has(...path)) calls.push(...checkKey(source.child(...path), diagnostics));
+  }
+  for (const path of [
+    ['keyless', 'roots'],
+    ['certificate', 'certChain', 'value'],
+    ['ctlog', 'tsaCertChain'],
+  ])
+    checkChain(source.child(...path), diagnostics);
+  for (let i = 0; keyless && i < (keyless.identities?.length || 1); i++)
+    checkIdentity(source.child('keyless', 'identities', i), diagnostics);
+  checkLog(
+    source.child('ctlog', 'url'),
+    Boolean(ctlog?.rekorPubKey || ctlog?.insecureIgnoreTlog || trustedRoot),
+    diagnostics,
+  );
+  if (trustedRoot?.value) readTrustedRoot(trustedRoot.value, source.at('trustedRoot', 'value'), diagnostics);
+
+  const computed = COMPUTED.flatMap((path) => {
+    const written = source.child<string>(...path.slice(0, -1), 'expression');
+    return written.value ? emitRecord({ path: emitData(path), program: expression(written, ['string']) }) : [];
+  });
+  return emitRecord({ name: emitData(name), cosign: emitData(cosign), computed: emitList(computed) });
+}

@@ -1,0 +1,93 @@
+// Kyverno's autogen: the copies of a Pod rule for the workloads that make Pods.
+
+import { isRecord } from '../../../../lib/json/json.ts';
+import { WORKLOADS } from '../../../../lib/kubernetes/pod-spec.ts';
+import type { Changes, ResourceFilter, ResourceFilters, RuleSpec } from './documents.ts';
+import { filtersIn, parseKind } from './matching.ts';
+
+const ANNOTATION = 'pod-policies.kyverno.io/autogen-controllers';
+const CONTROLLERS = WORKLOADS.map(({ kind }) => kind);
+
+const kindsIn = (filters: ResourceFilters | undefined): string[] =>
+  filtersIn(filters).flatMap(({ resources }) => resources?.kinds ?? []);
+const hasPod = (kinds: readonly string[] = []): boolean => kinds.some((kind) => parseKind(kind).kind === 'Pod');
+
+export function hasJsonPatch({ patchesJson6902, foreach }: Changes = {}): boolean {
+  return Boolean(patchesJson6902) || Boolean(foreach?.some((loop) => hasJsonPatch(loop ?? {})));
+}
+
+/** The kinds that a policy's Pod rules are copied to. One rule can rule that out for all. */
+export function controllersFor(
+  rules: readonly RuleSpec[],
+  annotations: Readonly<Record<string, unknown>> = {},
+): string[] {
+  const descriptions = rules
+    .flatMap(({ match, exclude }) => [match, exclude].flatMap(filtersIn))
+    .flatMap(({ resources }) => resources ?? []);
+  const isPlain = descriptions.every(({ name, names, selector, annotations: wanted, kinds = [] }) => {
+    return !name && !names?.length && !selector && !wanted && !(kinds.length > 1 && hasPod(kinds));
+  });
+  const isNeeded = descriptions.some(({ kinds }) =>
+    kinds?.some((kind) => kind === 'Pod' || CONTROLLERS.includes(kind)),
+  );
+  if (!isPlain || !isNeeded || rules.some(({ generate, mutate }) => generate || hasJsonPatch(mutate))) return [];
+  const listed = String(annotations[ANNOTATION] ?? 'all')
+    .split(',')
+    .map((kind) => kind.trim());
+  return listed.includes('all') ? CONTROLLERS : listed.filter((kind) => !['none', 'Pod', ''].includes(kind));
+}
+
+export function generatedRules(rule: RuleSpec, controllers: readonly string[]): RuleSpec[] {
+  const excluded = kindsIn(rule.exclude);
+  if (!hasPod(kindsIn(rule.match)) || (excluded.length > 0 && !hasPod(excluded)) || rule.mutate?.targets?.length)
+    return [];
+  const copies = [
+    { prefix: 'autogen', path: 'spec.template', kinds: controllers.filter((kind) => kind !== 'CronJob') },
+    {
+      prefix: 'autogen-cronjob',
+      path: 'spec.jobTemplate.spec.template',
+      kinds: controllers.filter((kind) => kind === 'CronJob'),
+    },
+  ];
+  return copies
+    .filter(({ kinds }) => kinds.length > 0)
+    .map(({ prefix, path, kinds }) => ({
+      ...copyFor(rule, path, kinds.map(qualified)),
+      name: `${prefix}-${rule.name}`.slice(0, 63),
+    }));
+}
+
+function qualified(kind: string): string {
+  const group = WORKLOADS.find((workload) => workload.kind === kind)?.group;
+  return group === undefined ? kind : `${group && `${group}/`}v1/${kind}`;
+}
+
+function copyFor(rule: RuleSpec, path: string, kinds: string[]): RuleSpec {
+  const objects = rule.validate?.cel
+    ? /((?:object|oldObject)\.)(spec|metadata)/g
+    : /(request\.(?:object|oldObject)\.)(spec|metadata)/g;
+  const copy = withTexts(rule, (text) => text.replace(objects, `$1${path}.$2`)) as RuleSpec;
+  const nest = (inner: unknown): unknown => path.split('.').reduceRight((value, key) => ({ [key]: value }), inner);
+  const nestChanges = (changes: Changes | undefined): void => {
+    if (changes?.patchStrategicMerge) changes.patchStrategicMerge = nest(changes.patchStrategicMerge);
+    changes?.foreach?.forEach(nestChanges);
+  };
+  const { validate, mutate, match, exclude } = copy;
+  if (validate?.pattern) validate.pattern = nest(validate.pattern);
+  if (validate?.anyPattern) validate.anyPattern = validate.anyPattern.map(nest);
+  nestChanges(mutate);
+  const isForPods = ({ resources }: ResourceFilter): boolean => hasPod(resources?.kinds);
+  for (const { resources } of [match, exclude].flatMap(filtersIn).filter(isForPods))
+    Object.assign(resources as object, { kinds });
+  // The rule itself already judges the other kinds that it names.
+  if (match.any)
+    match.any = match.any.filter(({ resources }) => !resources?.kinds?.length || resources.kinds === kinds);
+  return copy;
+}
+
+/** A copy, with each key and text rewritten. */
+export function withTexts(value: unknown, rewrite: (text: string) => string): unknown {
+  if (Array.isArray(value)) return value.map((item) => withTexts(item, rewrite));
+  if (!isRecord(value)) return typeof value === 'string' ? rewrite(value) : value;
+  return Object.fromEntries(Object.entries(value).map(([key, member]) => [rewrite(key), withTexts(member, rewrite)]));
+}

@@ -1,0 +1,104 @@
+// What all types of rule share while they are compiled: their needs, their conditions and their context.
+
+import type { Rule } from '../../../../lib/kubernetes/rule.ts';
+import type { LabelSelector } from '../../../../lib/kubernetes/selector.ts';
+import type { KubernetesObject } from '../../../../lib/kubernetes/types.ts';
+import type { Filters } from '../../../../lib/languages/kyverno/rules/matching.ts';
+import type { ActionChoice } from '../../../../lib/languages/kyverno/rules/validating.ts';
+import type { Needs } from '../../../../lib/policy/needs.ts';
+import { type Emit, emitData, emitList, emitRecord } from '../../../codegen/module-writer.ts';
+import { didYouMean } from '../../../input/diagnostics.ts';
+import type { Source } from '../../../input/source.ts';
+import type { DocumentContext } from '../../language.ts';
+import { emitCall } from '../common/policy.ts';
+import type { Condition, Conditions, RuleSpec } from './documents.ts';
+import { compileText, compileValue } from './templates.ts';
+
+/** What one rule is compiled in. */
+export interface RuleCompiler extends DocumentContext {
+  /** A namespaced policy's own namespace. */
+  home: string | undefined;
+  /** What the rule needs so far. */
+  needs: Partial<Needs>[];
+  /** The objects under policies/ that the policy has a use for. */
+  used: Set<KubernetesObject>;
+}
+
+/** What a rule does in one phase, once it matches and its preconditions hold. */
+export interface RuleBody {
+  phase: 'validate' | 'mutate' | 'generate';
+  /** Writes a Check for a validation, a Change for a mutation, and a Work for what runs between requests. */
+  emit: Emit;
+  /** The operations that it can have anything to say about. */
+  operations: Rule['operations'];
+  /** Whether an update passes when the old object fails too, unless the rule says otherwise. */
+  allowsExisting?: boolean;
+  /** Where the rule has it elsewhere than under `validate`. */
+  failureAction?: string;
+  /** What this phase alone calls. */
+  calls?: Needs['calls'];
+  runsLast?: boolean;
+}
+
+/** Gives nothing for a rule of another type. */
+export type RuleType = (rule: Source<RuleSpec>, compiler: RuleCompiler) => RuleBody[];
+
+const COMPARISONS = ['GreaterThan', 'GreaterThanOrEquals', 'LessThan', 'LessThanOrEquals'];
+const OPERATORS = [
+  ...['Equals', 'NotEquals', 'Equal', 'NotEqual', 'In', 'NotIn', 'AnyIn', 'AllIn', 'AnyNotIn', 'AllNotIn'],
+  ...COMPARISONS.flatMap((name) => [name, `Duration${name}`]),
+];
+const ALIASES: Record<string, string> = { Equal: 'equals', NotEqual: 'notEquals', In: 'isIn' };
+
+export function compileConditions(source: Source<Conditions | undefined>, context: DocumentContext): Emit | undefined {
+  const { value } = source;
+  const compileAll = (list: Source<Condition[] | undefined>): Emit | undefined =>
+    list.value && emitList(list.value.map((_, i) => compileCondition(list.child(i), context)));
+  if (Array.isArray(value)) return emitRecord({ all: compileAll(source.child()) });
+  return value && emitRecord({ any: compileAll(source.child('any')), all: compileAll(source.child('all')) });
+}
+
+function compileCondition(source: Source<Condition>, { diagnostics }: DocumentContext): Emit {
+  const { operator, message } = source.value;
+  const name = OPERATORS.find((known) => known.toLowerCase() === operator.toLowerCase()) ?? '';
+  if (!name)
+    diagnostics.error(source.at('operator'), `unknown operator "${operator}"`, didYouMean(operator, OPERATORS));
+  return emitRecord({
+    key: compileValue(source.child('key'), diagnostics),
+    operator: (module) =>
+      module.own(
+        'lib/languages/kyverno/rules/operators',
+        ALIASES[name] ?? name.replace(/^./, (first) => first.toLowerCase()),
+      ),
+    value: compileValue(source.child('value'), diagnostics),
+    message: message ? compileMessage(source.child('message'), diagnostics) : undefined,
+  });
+}
+
+/** A fault in a message changes no verdict, so it is only a warning. */
+export function compileMessage(source: Source<string>, diagnostics: DocumentContext['diagnostics']): Emit {
+  const lenient = Object.assign(Object.create(diagnostics), { error: diagnostics.warn }) as typeof diagnostics;
+  const text = compileText(source, lenient);
+  return (module) => {
+    const code = text(module);
+    const written = emitData(source.value);
+    if (code === 'undefined') return `()=>${written(module)}`;
+    return source.value.includes('{{') ? emitCall('rules/checks.messageOr', written, () => code)(module) : code;
+  };
+}
+
+/** One rule, or one of its autogen copies, in one phase. */
+export interface CompiledRule {
+  /** As the policy has it. */
+  name: string;
+  phase: RuleBody['phase'];
+  autogen: boolean;
+  runsLast?: boolean;
+  match: Filters;
+  exclude?: Filters;
+  requests: Rule[];
+  actions: ActionChoice[];
+  selectors: LabelSelector[];
+  needs: Partial<Needs>[];
+  emit(enforce: boolean): Emit;
+}

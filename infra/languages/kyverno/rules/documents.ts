@@ -1,0 +1,273 @@
+// The YAML of Kyverno's ClusterPolicy and Policy: its types, and the schema that checks it.
+
+import { isRecord } from '../../../../lib/json/json.ts';
+import type { Operation } from '../../../../lib/kubernetes/request.ts';
+import type { LabelSelector, Labels } from '../../../../lib/kubernetes/selector.ts';
+import type { Waiver } from '../../../../lib/languages/kyverno/rules/checks.ts';
+import type { RoleSubject } from '../../../../lib/languages/kyverno/rules/roles.ts';
+import type { FailurePolicy, JsonSchema } from '../../../../lib/policy/policy.ts';
+import { flag, having, listOf, mapping, text, when } from '../../../input/schema-parts.ts';
+import type { Source } from '../../../input/source.ts';
+import type { BindingSpec, Document, PolicySpec } from '../../../kubernetes/admission-policy.ts';
+import {
+  anyMapping,
+  anyText,
+  documentWith,
+  paramKind,
+  paramRef,
+  policyKeys,
+  validatingKeys,
+} from '../../native/documents.ts';
+
+export interface ResourceFilter {
+  resources?: {
+    kinds?: string[];
+    name?: string;
+    names?: string[];
+    namespaces?: string[];
+    annotations?: Labels;
+    selector?: LabelSelector;
+    namespaceSelector?: LabelSelector;
+    operations?: Operation[];
+  };
+  subjects?: RoleSubject[];
+  roles?: string[];
+  clusterRoles?: string[];
+}
+
+export interface ResourceFilters extends ResourceFilter {
+  any?: ResourceFilter[];
+  all?: ResourceFilter[];
+}
+
+export interface Condition {
+  key?: unknown;
+  operator: string;
+  value?: unknown;
+  message?: string;
+}
+
+export type Conditions = Condition[] | { any?: Condition[]; all?: Condition[] };
+
+export type ContextEntry = { name: string } & Record<string, unknown>;
+
+export interface Loop {
+  list: string;
+  context?: ContextEntry[];
+  preconditions?: Conditions;
+}
+
+export interface Checks {
+  pattern?: unknown;
+  anyPattern?: unknown[];
+  deny?: { conditions?: Conditions };
+  foreach?: (Loop & Checks & { elementScope?: boolean })[];
+}
+
+export interface ActionOverride {
+  action: string;
+  namespaces?: string[];
+  namespaceSelector?: LabelSelector;
+}
+
+export interface Validation extends Checks {
+  message?: string;
+  failureAction?: string;
+  failureActionOverrides?: ActionOverride[];
+  allowExistingViolations?: boolean;
+  podSecurity?: { level: 'privileged' | 'baseline' | 'restricted'; version?: string; exclude?: Waiver[] };
+  cel?: Pick<PolicySpec, 'paramKind' | 'variables' | 'auditAnnotations'> & {
+    expressions?: PolicySpec['validations'];
+    paramRef?: BindingSpec['paramRef'];
+  };
+}
+
+export interface Changes {
+  patchStrategicMerge?: unknown;
+  patchesJson6902?: string;
+  foreach?: (Loop & Changes & { order?: 'Ascending' | 'Descending' })[];
+}
+
+export interface RuleSpec {
+  name: string;
+  match: ResourceFilters;
+  exclude?: ResourceFilters;
+  context?: ContextEntry[];
+  preconditions?: Conditions;
+  celPreconditions?: PolicySpec['matchConditions'];
+  validate?: Validation;
+  mutate?: Changes & { targets?: unknown[] };
+  generate?: unknown;
+  verifyImages?: unknown[];
+}
+
+export interface RulesSpec {
+  rules: RuleSpec[];
+  applyRules?: 'All' | 'One';
+  admission?: boolean;
+  emitWarning?: boolean;
+  failurePolicy?: FailurePolicy;
+  validationFailureAction?: string;
+  validationFailureActionOverrides?: ActionOverride[];
+  webhookConfiguration?: { failurePolicy?: FailurePolicy; matchConditions?: PolicySpec['matchConditions'] };
+}
+
+export const RULES_GROUP = 'kyverno.io';
+
+const texts = listOf(anyText);
+const textMap = { ...anyMapping, additionalProperties: anyText };
+const anyList = { type: 'array' };
+const requirement = mapping(
+  { key: text, operator: { enum: ['In', 'NotIn', 'Exists', 'DoesNotExist'] }, values: texts },
+  ['key', 'operator'],
+);
+/** Its labels may have wildcards. */
+const selector = mapping({ matchLabels: textMap, matchExpressions: listOf(requirement) });
+
+const filterKeys = {
+  resources: mapping({
+    kinds: listOf(text),
+    name: anyText,
+    names: texts,
+    namespaces: texts,
+    annotations: textMap,
+    selector,
+    namespaceSelector: selector,
+    operations: listOf({ enum: ['CREATE', 'UPDATE', 'DELETE', 'CONNECT'] }),
+  }),
+  subjects: listOf(
+    mapping(
+      { kind: { enum: ['User', 'Group', 'ServiceAccount'] }, name: text, namespace: anyText, apiGroup: anyText },
+      ['kind', 'name'],
+    ),
+  ),
+  roles: texts,
+  clusterRoles: texts,
+};
+
+export const filters = mapping({ ...filterKeys, any: listOf(mapping(filterKeys)), all: listOf(mapping(filterKeys)) });
+
+const conditionList = listOf(having({ operator: text }, { message: anyText }));
+export const conditions = when(anyList, conditionList, mapping({ any: conditionList, all: conditionList }));
+
+export const CONTROLS = [
+  'HostProcess',
+  'Host Namespaces',
+  'Privileged Containers',
+  'Capabilities',
+  'HostPath Volumes',
+  'Host Ports',
+  'AppArmor',
+  'SELinux',
+  '/proc Mount Type',
+  'Seccomp',
+  'Sysctls',
+  'Volume Types',
+  'Privilege Escalation',
+  'Running as Non-root',
+  'Running as Non-root user',
+];
+
+export const waivers = listOf(
+  mapping({ controlName: { enum: CONTROLS }, images: texts, restrictedField: anyText, values: texts }, ['controlName']),
+);
+
+/** Each type of entry checks its own part. */
+const context = listOf(having({ name: text }));
+const action = { enum: ['Audit', 'Enforce', 'audit', 'enforce'] };
+const overrides = listOf(mapping({ action, namespaces: texts, namespaceSelector: selector }, ['action']));
+const loopKeys = { list: text, context, preconditions: conditions };
+const checkKeys = { pattern: {}, anyPattern: anyList, deny: mapping({ conditions }), foreach: anyList };
+const changeKeys = { patchStrategicMerge: {}, patchesJson6902: anyText, foreach: anyList };
+
+/** Loops nest, so each is checked when it is reached. */
+export const CHECK_LOOP = mapping({ ...loopKeys, ...checkKeys, elementScope: flag }, ['list']);
+export const CHANGE_LOOP = mapping({ ...loopKeys, ...changeKeys, order: { enum: ['Ascending', 'Descending'] } }, [
+  'list',
+]);
+
+const validate = mapping({
+  ...checkKeys,
+  message: anyText,
+  failureAction: action,
+  failureActionOverrides: overrides,
+  allowExistingViolations: flag,
+  podSecurity: mapping(
+    {
+      level: { enum: ['privileged', 'baseline', 'restricted'] },
+      version: { ...anyText, pattern: '^(latest|v1\\.\\d+|)$', patternHelp: 'use latest, or such as v1.30' },
+      exclude: waivers,
+    },
+    ['level'],
+  ),
+  cel: mapping({
+    expressions: validatingKeys.validations,
+    auditAnnotations: validatingKeys.auditAnnotations,
+    variables: policyKeys.matchConditions,
+    generate: flag,
+    paramKind,
+    paramRef,
+  }),
+  manifests: {},
+  assert: {},
+});
+
+const rule = mapping(
+  {
+    name: text,
+    match: filters,
+    exclude: filters,
+    context,
+    preconditions: conditions,
+    celPreconditions: policyKeys.matchConditions,
+    validate,
+    mutate: mapping({ ...changeKeys, targets: anyList, mutateExistingOnPolicyUpdate: flag }),
+    generate: anyMapping,
+    verifyImages: anyList,
+    imageExtractors: anyMapping,
+    reportProperties: anyMapping,
+    skipBackgroundRequests: flag,
+  },
+  ['name', 'match'],
+);
+
+const seconds = { type: 'integer' };
+
+export const RULES_SCHEMA: JsonSchema = documentWith(
+  {
+    rules: listOf(rule, { minItems: 1 }),
+    applyRules: { enum: ['All', 'One'] },
+    failurePolicy: policyKeys.failurePolicy,
+    validationFailureAction: action,
+    validationFailureActionOverrides: overrides,
+    webhookTimeoutSeconds: seconds,
+    webhookConfiguration: mapping({
+      failurePolicy: policyKeys.failurePolicy,
+      timeoutSeconds: seconds,
+      matchConditions: policyKeys.matchConditions,
+    }),
+    admission: flag,
+    background: flag,
+    emitWarning: flag,
+    schemaValidation: flag,
+    useServerSideApply: flag,
+    generateExisting: flag,
+    generateExistingOnPolicyUpdate: flag,
+    mutateExistingOnPolicyUpdate: flag,
+  },
+  ['rules'],
+);
+
+/** The keys under which a policy holds JSON of its own, in which null is a value. */
+const FREE_FORM = ['pattern', 'anyPattern', 'patchStrategicMerge', 'key', 'value', 'default', 'data'];
+
+/** Elsewhere a key with no value is absent. */
+export function dropAbsent(value: unknown): void {
+  if (typeof value !== 'object' || value === null) return;
+  for (const [key, member] of Object.entries(value)) {
+    if (member === null && isRecord(value)) delete value[key];
+    else if (!FREE_FORM.includes(key)) dropAbsent(member);
+  }
+}
+
+export type RulesPolicy = Source<Document<RulesSpec>>;

@@ -1,0 +1,72 @@
+// What the expressions of Kyverno's CEL kinds see, and the PolicyExceptions that are tried before them.
+
+import type { ResourceType } from '../../../kubernetes/resources.ts';
+import { Boxed } from '../../cel/values.ts';
+import type { Logic } from '../../native/definition.ts';
+import type { Fault } from '../../native/faults.ts';
+import { Scope } from '../../native/scope.ts';
+import { meetsConditions } from '../../native/steps.ts';
+import type { Validity } from '../exceptions.ts';
+import { isValid } from '../exceptions.ts';
+import type { Review } from '../variables.ts';
+
+export interface CelException extends Validity {
+  /** Its match conditions. */
+  logic: KyvernoLogic;
+  /** With any of these, the policy still runs, and reads them. */
+  images: readonly string[];
+  allowedValues: readonly string[];
+}
+
+export interface KyvernoLogic extends Logic {
+  /** The kinds that `resource` may read. */
+  types: readonly ResourceType[];
+  /** A namespaced policy's own namespace. */
+  home?: string;
+  exceptions: readonly CelException[];
+}
+
+export class KyvernoScope extends Scope {
+  readonly review: Review;
+  readonly logic: KyvernoLogic;
+  readonly exceptions: { allowedImages: readonly string[]; allowedValues: readonly string[] };
+
+  constructor(logic: KyvernoLogic, review: Review, covering: readonly CelException[]) {
+    super(logic, review.request, null, review.reads);
+    this.review = review;
+    this.logic = logic;
+    this.exceptions = {
+      allowedImages: covering.flatMap(({ images }) => images),
+      allowedValues: covering.flatMap(({ allowedValues }) => allowedValues),
+    };
+  }
+}
+
+/** The value of a name such as `resource` or `time`, through which a library's functions reach the review. */
+export class Handle extends Boxed<KyvernoScope> {
+  readonly type: string;
+
+  constructor(type: string, scope: KyvernoScope) {
+    super(scope);
+    this.type = type;
+  }
+}
+
+/** Those that only add to `exceptions`. Undefined where one takes the whole policy away. */
+export function coveringExceptions(
+  { exceptions, failurePolicy }: KyvernoLogic,
+  review: Review,
+): CelException[] | Fault | undefined {
+  const { context } = review;
+  const covering: CelException[] = [];
+  let fault: Fault | undefined;
+  for (const exception of exceptions.filter((each) => isValid(each, context))) {
+    const meets = meetsConditions(exception.logic, new KyvernoScope(exception.logic, review, []));
+    if (meets === true) covering.push(exception);
+    else if (meets && failurePolicy === 'Fail') fault ??= meets;
+  }
+  if (covering.length > 0) context.annotate('exception', covering.map(({ name }) => name).join(', '));
+  return covering.some(({ images, allowedValues }) => images.length + allowedValues.length === 0)
+    ? undefined
+    : (fault ?? covering);
+}

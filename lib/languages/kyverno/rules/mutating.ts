@@ -1,0 +1,96 @@
+// A ClusterPolicy's mutate rule as a Policy.
+
+import { equalJson, type JsonObject } from '../../../json/json.ts';
+import { keepingUnread, withoutSharedUnread } from '../../../kubernetes/managed-fields.ts';
+import type { KubernetesObject } from '../../../kubernetes/types.ts';
+import type { PureMutator } from '../../../policy/policy.ts';
+import { Reads, settle } from '../../../policy/reads.ts';
+import { startMeter } from '../../jmespath/meter.ts';
+import { found } from '../../jmespath/operators.ts';
+import type { Judging } from '../judging.ts';
+import { isOwnedReplicaSet, sparingJobTemplate, sparingPodSpec } from '../upkeep.ts';
+import type { Review, RuleContext, Variables } from '../variables.ts';
+import type { Loop } from './checks.ts';
+import { conditionsMet } from './conditions.ts';
+import { enter, isAddressed, isMatched, type Rule, type Rules, waiversFor } from './rule.ts';
+
+/** Gives a new object, which shares what is unchanged. Throws an EvaluationError. */
+export type Change = (variables: Variables, object: JsonObject) => JsonObject;
+
+export interface MutateRule extends Rule<Change> {
+  autogen: boolean;
+  /** It names managed fields, which are otherwise left unread. */
+  touchesManagedFields: boolean;
+}
+
+/** `load` is called on first use. */
+export function mutatingRule(
+  traits: Omit<PureMutator, 'mutate'>,
+  load: () => Rules<MutateRule>,
+): PureMutator & Judging {
+  let rules: Rules<MutateRule> | undefined;
+  return {
+    ...traits,
+    // For an object that it left as it was.
+    verdictOn(request, context) {
+      const instance = load();
+      const review = { request, context, reads: new Reads(context) };
+      const matches = (rule: MutateRule): boolean => isMatched(rule, { review, selected: instance.selected });
+      return settle(() => (isAddressed(instance, review) && instance.rules.some(matches) ? 'skip' : 'none'));
+    },
+    mutate(request, context) {
+      rules ??= load();
+      const instance = rules;
+      const reads = new Reads(context);
+      const mutate = (object: KubernetesObject): KubernetesObject =>
+        mutateBy(instance, { request: { ...request, object }, context, reads });
+      return settle(() => {
+        startMeter(context);
+        const mutated = request.object && mutate(request.object);
+        // A test's UPDATE has the same object on both sides.
+        if (mutated === request.object || (context as RuleContext).givenValues) return mutated;
+        return sparingPodSpec(
+          request,
+          sparingJobTemplate(request, mutated, () => mutate(request.oldObject as KubernetesObject)),
+        );
+      });
+    },
+  };
+}
+
+function mutateBy(instance: Rules<MutateRule>, review: Review): KubernetesObject {
+  const { request } = review;
+  const candidate = { review, selected: instance.selected };
+  const before = request.object as unknown as JsonObject;
+  for (const rule of isAddressed(instance, review) ? instance.rules : []) {
+    const variables = rule.autogen && isOwnedReplicaSet(request) ? undefined : enter(rule, candidate);
+    if (!variables || !waiversFor(rule, candidate, variables)) continue;
+    const change = (object: JsonObject): JsonObject => rule.body(variables, object);
+    const after = rule.touchesManagedFields ? change(before) : keepingUnread(before, change);
+    if (!equalJson(...withoutSharedUnread([before, after]))) return after as unknown as KubernetesObject;
+  }
+  return request.object;
+}
+
+interface ChangingLoop extends Loop {
+  text: string;
+  descending: boolean;
+  change: Change;
+}
+
+/** A loop sees in `request.object` what the loops before it made, but not what its own elements did. */
+export function foreachChange(loops: readonly ChangingLoop[]): Change {
+  return (start, original) => {
+    let object = original;
+    for (const { list, text, depth, context, preconditions, descending, change } of loops) {
+      const outer = object === original ? start : start.withRequest({ object });
+      const value = found(list(outer), text);
+      const elements = [...(Array.isArray(value) ? value : [value]).entries()];
+      for (const [index, element] of descending ? elements.reverse() : elements) {
+        const variables = outer.withElement(element, index, depth).withEntries(context);
+        if (element !== null && conditionsMet(preconditions, variables)) object = change(variables, object);
+      }
+    }
+    return object;
+  };
+}

@@ -1,0 +1,81 @@
+// What every rule of a ClusterPolicy does before its own work: matching, context, preconditions and exceptions.
+
+import { attempt, EvaluationError } from '../../jmespath/meter.ts';
+import type { Validity } from '../exceptions.ts';
+import { isValid } from '../exceptions.ts';
+import { type ContextEntry, type Review, Variables } from '../variables.ts';
+import type { Waiver } from './checks.ts';
+import { type Conditions, conditionsMet } from './conditions.ts';
+import { type Candidate, type Filters, matchesFilters, type Selected } from './matching.ts';
+import { rolesOf } from './roles.ts';
+
+export interface RuleException extends Validity {
+  match: Filters;
+  conditions?: Conditions;
+  /** With these, it waives only those controls of a `podSecurity` rule. */
+  waivers?: readonly Waiver[];
+}
+
+export interface Rule<Body> {
+  /** As the policy has it, with no `autogen-`. */
+  name: string;
+  match: Filters;
+  exclude?: Filters;
+  /** Its variables read `request.roles` or `request.clusterRoles`. */
+  usesRoles?: boolean;
+  context?: readonly ContextEntry[];
+  preconditions?: Conditions;
+  exceptions?: readonly RuleException[];
+  body: Body;
+}
+
+/** What one instance of a policy runs. It has several rules only under `applyRules: One`. */
+export interface Rules<R> {
+  rules: readonly R[];
+  selected: Selected;
+  /** A namespaced policy's own. */
+  namespace?: string;
+  /** The policy's match conditions. */
+  admits?(review: Review): boolean;
+}
+
+export function isAddressed({ namespace, admits }: Rules<unknown>, review: Review): boolean {
+  return (!namespace || namespace === review.request.namespace) && (admits?.(review) ?? true);
+}
+
+export function isMatched({ match, exclude }: Rule<unknown>, candidate: Candidate): boolean {
+  const { context, request } = candidate.review;
+  // A test that names no user meets every rule that is for some users.
+  const asked = context.givenValues && !request.userInfo.username ? { ...candidate, anyUser: true } : candidate;
+  return matchesFilters(match, asked) && !(exclude && matchesFilters(exclude, candidate));
+}
+
+/** The rule's variables, or undefined where the rule does not match or its preconditions do not hold. */
+export function enter(rule: Rule<unknown>, candidate: Candidate): Variables | undefined {
+  const { usesRoles, context, preconditions } = rule;
+  if (!isMatched(rule, candidate)) return undefined;
+  const root = new Variables(candidate.review);
+  const variables = (usesRoles ? root.withRequest(rolesOf(candidate.review)) : root).withEntries(context);
+  return conditionsMet(preconditions, variables) && variables;
+}
+
+const NO_WAIVERS: readonly Waiver[] = [];
+
+/** Undefined where an exception takes the whole rule away. One that cannot be worked out exempts nothing. */
+export function waiversFor(
+  { exceptions }: Rule<unknown>,
+  candidate: Candidate,
+  variables: Variables,
+): readonly Waiver[] | undefined {
+  if (!exceptions) return NO_WAIVERS;
+  const { context } = candidate.review;
+  const covering = exceptions.filter(({ match, conditions, ...validity }) => {
+    if (!isValid(validity, context)) return false;
+    const met = attempt(
+      () => matchesFilters(match, { ...candidate, forException: true }) && conditionsMet(conditions, variables),
+    );
+    return met && !(met instanceof EvaluationError);
+  });
+  if (covering.length > 0) context.annotate('exception', covering.map(({ name }) => name).join(', '));
+  return covering.every(({ waivers }) => waivers) ? covering.flatMap(({ waivers }) => waivers ?? []) : undefined;
+}

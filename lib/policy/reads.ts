@@ -1,0 +1,40 @@
+// Expressions are synchronous. One that needs something from the cluster stops, and runs again once that has come.
+
+import type { ClusterState } from '../cluster/state.ts';
+import type { Context } from './policy.ts';
+
+class Waiting {
+  readonly done: Promise<unknown>;
+
+  constructor(done: Promise<unknown>) {
+    this.done = done;
+  }
+}
+
+/** What one policy has read from the cluster for one request. */
+export class Reads {
+  readonly context: Context;
+  #answers: Map<string, unknown> | undefined;
+
+  constructor(context: Context) {
+    this.context = context;
+  }
+
+  /** Only for code that runs under `settle`. */
+  demand<T>(key: string, read: (state: ClusterState) => Promise<T>): T {
+    this.#answers ??= new Map();
+    const answers = this.#answers;
+    if (answers.has(key)) return answers.get(key) as T;
+    throw new Waiting(read(this.context.state).then((answer) => answers.set(key, answer)));
+  }
+}
+
+/** Gives a promise only if `run` reads the cluster. It may be called several times, so its effects must come last. */
+export function settle<T>(run: () => T): T | Promise<T> {
+  try {
+    return run();
+  } catch (thrown) {
+    if (thrown instanceof Waiting) return thrown.done.then(() => settle(run));
+    throw thrown;
+  }
+}

@@ -103,10 +103,11 @@ export interface PolicyInstance {
   emit: Emit;
   /** For a policy whose params take a build step. Is given an entry's params once they have passed their schema. */
   configure?(params: Source, context: EntryContext): Pick<PolicyInstance, 'emit'> & Pick<Needs, 'calls'>;
-  /** A mutation that runs after all the others, wherever it is listed. */
-  runsLast?: boolean;
-  /** Mutations that have one run in its order among themselves, however they are listed. */
-  turn?: string;
+  /**
+   * Where a mutation runs, if not where it is listed. Those that have a `sortKey` keep the places that they are
+   * listed at, and take them in the order of their keys.
+   */
+  order?: 'first' | 'last' | { sortKey: string };
   /** How `export` can write it, or else why it cannot, as in "it is TypeScript, not CEL". */
   native: NativeForm | string;
 }

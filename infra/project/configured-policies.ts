@@ -20,9 +20,6 @@ export interface ConfiguredPolicy {
   at: Position | undefined;
 }
 
-/** It makes the namespace that all other policies may then rely on. */
-const ALWAYS_FIRST = 'namespace-auto-provision';
-
 export function appliesTo({ settings }: ConfiguredPolicy, cluster: Cluster): boolean {
   return matchesSelector(settings.clusterSelector, cluster.labels);
 }
@@ -51,15 +48,17 @@ export function configurePolicies(
         context,
       ),
     );
-  const rank = ({ policy, instance }: ConfiguredPolicy): number =>
-    policy.name === ALWAYS_FIRST ? -1 : instance.runsLast ? 1 : 0;
-  return inTurns([...listed, ...unlisted].sort((a, b) => rank(a) - rank(b)));
+  return inOrder([...listed, ...unlisted]);
 }
 
-function inTurns(policies: readonly ConfiguredPolicy[]): ConfiguredPolicy[] {
-  const turnOf = ({ instance }: ConfiguredPolicy): string => instance.turn ?? '';
-  const waiting = policies.filter(turnOf).sort((a, b) => Number(turnOf(a) > turnOf(b)) - Number(turnOf(a) < turnOf(b)));
-  return policies.map((configured) => (turnOf(configured) ? (waiting.shift() as ConfiguredPolicy) : configured));
+function inOrder(policies: readonly ConfiguredPolicy[]): ConfiguredPolicy[] {
+  const rank = ({ instance: { order } }: ConfiguredPolicy): number =>
+    order === 'first' ? -1 : order === 'last' ? 1 : 0;
+  const keyOf = ({ instance: { order } }: ConfiguredPolicy): string => (typeof order === 'object' ? order.sortKey : '');
+  const keyed = policies.filter(keyOf).sort((a, b) => Number(keyOf(a) > keyOf(b)) - Number(keyOf(a) < keyOf(b)));
+  return policies
+    .toSorted((a, b) => rank(a) - rank(b))
+    .map((each) => (keyOf(each) ? (keyed.shift() as ConfiguredPolicy) : each));
 }
 
 function underEntry(policy: CatalogPolicy, entry: Source<PolicyEntry>, context: EntryContext): ConfiguredPolicy[] {

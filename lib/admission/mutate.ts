@@ -23,7 +23,8 @@ export async function runMutations(request: AdmissionRequest, evaluation: Evalua
   const results = new Map<PlannedPolicy, PolicyResult>();
   /** The object as each mutator left it. */
   const leftBehind = new Map<PlannedPolicy, KubernetesObject>();
-  const repeating = new Set<PlannedPolicy>();
+  /** Those that returned another object than they were given. */
+  const applied = new Set<PlannedPolicy>();
   let object = request.object;
   let patchBytes = 0;
 
@@ -33,7 +34,7 @@ export async function runMutations(request: AdmissionRequest, evaluation: Evalua
     return runPolicy(planned, current, evaluation, {
       invoke: (context) => policy.mutate(policy.pure ? current : copyRequest(current), context),
       record(returned: KubernetesObject, result) {
-        if (policy.repeats && returned !== object) repeating.add(planned);
+        if (returned !== object) applied.add(planned);
         const changes = changesOf(object, returned);
         if (changes.length === 0) return;
         const bytes = Buffer.byteLength(stringifyJson(changes));
@@ -48,19 +49,23 @@ export async function runMutations(request: AdmissionRequest, evaluation: Evalua
     });
   };
 
-  const isDue = (planned: PlannedPolicy): boolean =>
-    (planned.policy as PureMutator).repeats ? repeating.has(planned) : leftBehind.get(planned) !== object;
+  const runsAgain = (planned: PlannedPolicy, round: number): boolean => {
+    const outcome = results.get(planned)?.outcome;
+    if (outcome !== 'pass' && outcome !== 'mutated') return false;
+    const { reinvocation } = planned.policy as MutatingPolicy;
+    if (reinvocation === 'IfApplied') return round === 1 && applied.has(planned);
+    const mayRun = reinvocation === 'UntilStable' || (reinvocation === 'IfNeeded' && round === 1);
+    return mayRun && leftBehind.get(planned) !== object;
+  };
 
   const { policies } = evaluation.selection;
   for (let round = 0, before = object; round < 2 || (object !== before && round <= policies.length); round++) {
     before = object;
     for (const planned of policies) {
-      const earlier = results.get(planned);
-      if (round > 1 && !(planned.policy as PureMutator).untilStable) continue;
-      if (round > 0 && !(earlier && wantsReinvocation(planned, earlier) && isDue(planned))) continue;
+      if (round > 0 && !runsAgain(planned, round)) continue;
       const running = run(planned);
       const result = running instanceof Promise ? await running : running;
-      if (result && (!earlier || result.outcome !== 'pass')) results.set(planned, result);
+      if (result && (!results.has(planned) || result.outcome !== 'pass')) results.set(planned, result);
       leftBehind.set(planned, object);
     }
   }
@@ -68,11 +73,6 @@ export async function runMutations(request: AdmissionRequest, evaluation: Evalua
   const allowed = isAllowed([...results.values()]);
   const patch = allowed && object !== request.object ? diffJson(...withoutSharedUnread([request.object, object])) : [];
   return { allowed, results: [...results.values()], patch, object };
-}
-
-function wantsReinvocation({ policy }: PlannedPolicy, { outcome }: PolicyResult): boolean {
-  const { reinvocation, oncePerCall } = policy as PureMutator;
-  return reinvocation === 'IfNeeded' && !oncePerCall && (outcome === 'pass' || outcome === 'mutated');
 }
 
 function changesOf(before: KubernetesObject | null, after: KubernetesObject): PatchOperation[] {

@@ -5,6 +5,7 @@ import type { ResourceType } from '../kubernetes/resources.ts';
 import { allOfSelectors, type LabelSelector } from '../kubernetes/selector.ts';
 import type { Requirements } from '../kubernetes/selector-logic.ts';
 import type { Match } from '../policy/match.ts';
+import { isReinvoked } from '../policy/policy.ts';
 import { digest } from '../support/digest.ts';
 import { failurePolicyOf, timeoutSecondsOf } from './definition.ts';
 import type { Plan, PlannedPolicy } from './plan.ts';
@@ -79,7 +80,7 @@ export function describePlan({ cluster, policies }: Plan, describe: typeof descr
   ];
   const lines = policies.map((planned) => {
     const { policy } = planned;
-    const reinvoked = policy.phase === 'mutate' && policy.reinvocation === 'IfNeeded';
+    const reinvoked = isReinvoked(policy);
     return `${nameDigest(policy.name)} ${selectorDigest(planned)} ${policy.match.matchPolicy === 'Exact'} ${reinvoked} ${describe(policy.match.rules)}`;
   });
   return `${JSON.stringify(settings)}\n${lines.join('\n')}`;

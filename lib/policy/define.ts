@@ -58,7 +58,7 @@ export interface ValidationDefinition<T, Params> extends Definition {
 
 export interface MutationDefinition<T, Params> extends Definition {
   /** Never unless given. Choose IfNeeded when a second run changes nothing. */
-  reinvocation?: MutatingPolicy['reinvocation'];
+  reinvocation?: 'Never' | 'IfNeeded';
   mutate(request: AdmissionRequest<T>, context: Context<Params>): unknown;
 }
 

@@ -90,10 +90,18 @@ export interface ValidatingPolicy extends PolicyTraits {
   validate(request: AdmissionRequest, context: Context): Violation[] | Promise<Violation[]>;
 }
 
+/**
+ * When a mutation that has run runs again for the same request.
+ * - `IfNeeded`: once more, if a later mutation changed the object.
+ * - `IfApplied`: once more, if its conditions were met. It must be pure, which is how that shows.
+ * - `UntilStable`: for as long as the object changes, up to once for each mutation.
+ * - `NextCall`: only when the API server calls again, and not for a later mutation of the same call.
+ */
+export type Reinvocation = 'Never' | 'IfNeeded' | 'IfApplied' | 'UntilStable' | 'NextCall';
+
 export interface MutatingPolicy extends PolicyTraits {
   phase: 'mutate';
-  /** IfNeeded: runs once more when a later mutator changed the object. */
-  reinvocation: 'Never' | 'IfNeeded';
+  reinvocation: Reinvocation;
   /** `request.object` is the policy's own copy. Returns the object to carry on with. */
   mutate(request: AdmissionRequest, context: Context): KubernetesObject | Promise<KubernetesObject>;
 }
@@ -101,16 +109,15 @@ export interface MutatingPolicy extends PolicyTraits {
 /** Leaves its input as it is, and so needs no copy. It returns that same input only when its conditions were not met. */
 export interface PureMutator extends MutatingPolicy {
   pure: true;
-  /** Under IfNeeded it runs again whenever it ran, as the API server's own mutating policies do. */
-  repeats?: boolean;
-  /** Under IfNeeded it runs again for as long as the object changes, up to once for each mutator. */
-  untilStable?: boolean;
-  /** Under IfNeeded it runs again only when the API server calls again, and not for a later policy of the same call. */
-  oncePerCall?: boolean;
 }
 
 /** What a policy in any language becomes. */
 export type Policy = ValidatingPolicy | MutatingPolicy;
+
+/** Whether the API server may call it again after another webhook's change. */
+export function isReinvoked(policy: Policy): boolean {
+  return policy.phase === 'mutate' && (policy.reinvocation ?? 'Never') !== 'Never';
+}
 
 /** Thrown by a policy to end with this violation, whatever its `failurePolicy`. It is how a mutator refuses. */
 export class Refusal extends Error {

@@ -4,6 +4,7 @@ import { PHASES, type Phase, type PlannedPolicy } from '../../../lib/fleet/plan.
 import { allOfSelectors } from '../../../lib/kubernetes/selector.ts';
 import type { KubernetesObject } from '../../../lib/kubernetes/types.ts';
 import { changesCluster } from '../../../lib/policy/needs.ts';
+import { isReinvoked } from '../../../lib/policy/policy.ts';
 import { UserError } from '../../input/diagnostics.ts';
 import { cutEntries } from './entries.ts';
 import { namespaceCondition, namespaceExclusion, statusConditions, systemConditions } from './exclusions.ts';
@@ -143,7 +144,7 @@ function selection(entry: readonly PlannedPolicy[], phase: Phase, cluster: Clust
 function behaviour(entry: readonly PlannedPolicy[], phase: Phase, cluster: Cluster): object {
   const creates = entry.some(({ policy }) => policy.reads.some(changesCluster));
   // A handler cannot tell a second call from a first, so one policy that must not run twice decides for its entry.
-  const reinvoked = entry.every(({ policy }) => policy.phase === 'mutate' && policy.reinvocation === 'IfNeeded');
+  const reinvoked = entry.every(({ policy }) => isReinvoked(policy));
   return {
     failurePolicy: failurePolicyOf(cluster),
     timeoutSeconds: timeoutSecondsOf(cluster),

@@ -1,4 +1,5 @@
 import { BUILT_INS } from '../../../lib/policies/index.ts';
+import namespaceAutoProvision from '../../../lib/policies/namespace-auto-provision.ts';
 import type { JsonSchema } from '../../../lib/policy/policy.ts';
 import type { CatalogPolicy } from '../language.ts';
 import { verifyImages } from './verify-images.ts';
@@ -16,6 +17,8 @@ export function builtInPolicies(): CatalogPolicy[] {
           traits: { ...policy, paramsSchema: policy.paramsSchema ?? NO_PARAMS },
           emit: (module) =>
             `{ ...${module.own(`lib/policies/${policy.name}`, 'default')}, pure: ${policy.phase === 'validate'} }`,
+          // It makes the namespace that all other policies may then rely on.
+          order: policy === namespaceAutoProvision ? 'first' : undefined,
           native: 'it is a built-in, not CEL',
         },
       ],

@@ -71,7 +71,7 @@ export function verifyImages(): CatalogPolicy {
     inForceUnlisted: false,
     instances: [
       // Last, so that it pins the image that a mirror or any other mutation has chosen.
-      { ...instanceOf(pinning(nothing), configurePinning), runsLast: true },
+      { ...instanceOf(pinning(nothing), configurePinning), order: 'last' },
       instanceOf(verifying(nothing), configureVerifying),
     ],
   };

@@ -5,6 +5,7 @@ import { listed } from '../../../lib/kubernetes/rule.ts';
 import type { Step } from '../../../lib/languages/gatekeeper/location.ts';
 import type { ApplyTo } from '../../../lib/languages/gatekeeper/match.ts';
 import { type Change, type Mutator, splitImage } from '../../../lib/languages/gatekeeper/mutator.ts';
+import type { Reinvocation } from '../../../lib/policy/policy.ts';
 import { type Diagnostics, formatPosition } from '../../input/diagnostics.ts';
 import type { DocumentContext, PolicyInstance } from '../language.ts';
 import { excluding, type Settings } from './config.ts';
@@ -175,12 +176,12 @@ export function mutatorInstances(
   }));
   return matchesFor(criteria.source === 'Generated' ? [] : rules, criteria).map((match, i) => {
     const traits = { phase: 'mutate' as const, match, reads: [] };
-    const shared = { ...traits, failurePolicy: 'Fail', pure: true, reinvocation: 'IfNeeded', untilStable: true };
+    const shared = { ...traits, failurePolicy: 'Fail', pure: true, reinvocation: 'UntilStable' satisfies Reinvocation };
     const { kind, metadata } = source.value;
     const binding = [label, i > 0 && 'namespaces'].filter(Boolean).join('.') || undefined;
     return {
       traits: { ...traits, paramsSchema: NO_PARAMS },
-      turn: `${kind} ${metadata.name}`,
+      order: { sortKey: `${kind} ${metadata.name}` },
       native: 'it is a Gatekeeper mutator, not CEL',
       emit(module) {
         const named = `{...${module.constant(module.data(shared))},name:${module.data(metadata.name)},binding:${module.data(binding)}}`;

@@ -9,6 +9,7 @@ import { matchesAny } from '../../../lib/languages/jmespath/wildcard.ts';
 import type { Selected } from '../../../lib/languages/kyverno/rules/matching.ts';
 import type { ActionChoice } from '../../../lib/languages/kyverno/rules/validating.ts';
 import { combineNeeds, type Needs } from '../../../lib/policy/needs.ts';
+import type { Reinvocation } from '../../../lib/policy/policy.ts';
 import { remembered } from '../../../lib/support/remembered.ts';
 import { emitData, emitList, emitRecord } from '../../codegen/module-writer.ts';
 import { Diagnostics } from '../../input/diagnostics.ts';
@@ -114,7 +115,7 @@ function compileRule(
       exceptions.length > 0 ? emitList(exceptions.map(({ emit }) => emit(Boolean(validate?.podSecurity)))) : undefined,
   };
 
-  return bodies.map(({ phase, emit, operations, allowsExisting, failureAction, calls, runsLast }) => {
+  return bodies.map(({ phase, emit, operations, allowsExisting, failureAction, calls, order }) => {
     const requests = rulesFor(match, operations, kinds);
     if (!compiler.home) warnOfWildcards(requests, rule.at('match'), diagnostics);
     const actions =
@@ -140,7 +141,7 @@ function compileRule(
       exclude,
       requests,
       actions,
-      runsLast,
+      order,
       needs: [...compiler.needs, { calls }],
       selectors: [...filters, ...actions].flatMap(({ namespaceSelector }) => namespaceSelector ?? []),
       emit: (enforce) => (module) => {
@@ -228,10 +229,8 @@ function instancesOf(group: readonly CompiledRule[], policy: RulesPolicy, contex
   const isRepeatable = !spec.rules.some(
     ({ name, mutate }) => group.some((rule) => rule.name === name) && hasJsonPatch(mutate),
   );
-  const own =
-    phase === 'mutate'
-      ? { reinvocation: isRepeatable ? 'IfNeeded' : 'Never', oncePerCall: true }
-      : autogen && { judgesTemplates: true };
+  const reinvocation: Reinvocation = isRepeatable ? 'NextCall' : 'Never';
+  const own = phase === 'mutate' ? { reinvocation } : autogen && { judgesTemplates: true };
 
   return placesOf(group, compiler.home, context).flatMap(({ rules, namespaceSelector, selected, needs = {} }) => {
     const traits = { phase, match: { rules, namespaceSelector }, ...combineNeeds([...compiler.needs, needs]) };
@@ -249,7 +248,7 @@ function instancesOf(group: readonly CompiledRule[], policy: RulesPolicy, contex
         traits: { ...traits, paramsSchema: hasParams ? undefined : NO_PARAM_KIND },
         enforcement: enforce ? 'deny' : spec.emitWarning ? 'warn' : 'audit',
         autogen,
-        runsLast: group.every(({ runsLast }) => runsLast),
+        order: group.every(({ order }) => order === 'last') ? 'last' : undefined,
         native: `it is a Kyverno ${kind}`,
         emit: emitCall(
           phase === 'mutate' ? 'rules/mutating.mutatingRule' : 'rules/validating.validatingRule',

@@ -3,7 +3,7 @@
 import type { KubernetesObject } from '../../../lib/kubernetes/types.ts';
 import type { ParamSource } from '../../../lib/languages/native/params.ts';
 import type { Match } from '../../../lib/policy/match.ts';
-import type { JsonSchema } from '../../../lib/policy/policy.ts';
+import type { JsonSchema, Reinvocation } from '../../../lib/policy/policy.ts';
 import type { Emit } from '../../codegen/module-writer.ts';
 import { type Diagnostics, didYouMean } from '../../input/diagnostics.ts';
 import type { Source } from '../../input/source.ts';
@@ -134,12 +134,8 @@ function instanceOf(
     match,
     reads: [...logic.reads, ...paramReads(params)],
   };
-  const shared = {
-    ...traits,
-    failurePolicy,
-    pure: true,
-    ...(mutations && { reinvocation: reinvocationPolicy, repeats: true }),
-  };
+  const reinvocation: Reinvocation = reinvocationPolicy === 'IfNeeded' ? 'IfApplied' : 'Never';
+  const shared = { ...traits, failurePolicy, pure: true, ...(mutations && { reinvocation }) };
   return {
     traits: { ...traits, paramsSchema: paramKind ? undefined : NO_PARAM_KIND },
     enforcement: strongestAction(binding?.spec.validationActions),

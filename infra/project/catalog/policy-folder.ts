@@ -65,12 +65,23 @@ export async function readPolicyFolder(projectDir: string, diagnostics: Diagnost
   // A bundler reads these itself, and `--watch` must follow them too.
   for (const path of inputs) if (!path.includes('node_modules')) filesRead.add(path);
   return {
-    // A project's own policy wins, so that a new built-in never breaks a project that already uses its name.
-    catalog: new Map([...builtInPolicies(), ...own].map((policy) => [policy.name, policy])),
+    catalog: catalogOf(own),
     authorizers: loaded.flatMap(({ authorizers }) => authorizers ?? []),
     crds: documents.crds,
     inputs,
   };
+}
+
+/** A project's own policy wins, so that a new built-in never breaks a project that already uses its name. */
+function catalogOf(own: readonly CatalogPolicy[]): Map<string, CatalogPolicy> {
+  const catalog = new Map(builtInPolicies().map((policy) => [policy.name, policy]));
+  for (const policy of own) {
+    // The other policies rely on what runs first, whoever wrote it.
+    const isFirst = catalog.get(policy.name)?.instances[0]?.order === 'first';
+    if (isFirst) for (const instance of policy.instances) instance.order = 'first';
+    catalog.set(policy.name, policy);
+  }
+  return catalog;
 }
 
 /** Hands each document to its language. */

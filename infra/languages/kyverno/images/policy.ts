@@ -157,7 +157,7 @@ function instancesOf(source: ImagePolicy, context: CelContext): PolicyInstance[]
   const rules = [...match.rules, ...workloadRules(match.rules[0]?.operations ?? [], controllers)];
   const traits = { phase: 'mutate', match: { ...match, rules }, reads, calls: ['registries'] } as const;
   return [
-    { ...instanceOf(traits, { reinvocation: 'IfNeeded' }, 'imageMutation', emitData(autogen)), runsLast: true },
+    { ...instanceOf(traits, { reinvocation: 'IfNeeded' }, 'imageMutation', emitData(autogen)), order: 'last' },
     validation,
   ];
 }

@@ -156,7 +156,7 @@ export function verifyImagesRule(rule: Source<RuleSpec>, compiler: RuleCompiler)
   const settings = emitList(pinning.map(({ settings }) => emitRecord({ settings })));
   const emit = emitCall('images/rule.digestChange', settings, extractors);
   return pinning.length > 0
-    ? [{ phase: 'mutate', operations, runsLast: true, calls: ['registries'], emit }, validation]
+    ? [{ phase: 'mutate', operations, order: 'last', calls: ['registries'], emit }, validation]
     : [validation];
 }
 

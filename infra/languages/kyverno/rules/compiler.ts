@@ -37,7 +37,7 @@ export interface RuleBody {
   failureAction?: string;
   /** What this phase alone calls. */
   calls?: Needs['calls'];
-  runsLast?: boolean;
+  order?: 'last';
 }
 
 /** Gives nothing for a rule of another type. */
@@ -93,7 +93,7 @@ export interface CompiledRule {
   name: string;
   phase: RuleBody['phase'];
   autogen: boolean;
-  runsLast?: boolean;
+  order?: 'last';
   match: Filters;
   exclude?: Filters;
   requests: Rule[];

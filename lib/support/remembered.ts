@@ -9,3 +9,9 @@ export function remembered<K, V>(store: Store<K, V>, key: K, make: () => V): V {
   if (!store.has(key)) store.set(key, make());
   return store.get(key) as V;
 }
+
+/** Makes the value on first use, so that a cold start pays for nothing that it does not need. */
+export function once<T>(make: () => T): () => T {
+  let made: T | undefined;
+  return () => (made ??= make());
+}

@@ -5,27 +5,12 @@ import type { Environment } from './environment.ts';
 import { KUBERNETES, type Overload, PATCHES } from './library.ts';
 import { checkLiterals } from './literals.ts';
 import { type Aggregate, type Call, CompileError, dottedName, type Expr, type Macro, type Select } from './syntax.ts';
+import type { ResolvedCall, TypedExpression } from './typed-expression.ts';
 import { BOOL, DYN, formatType, Inference, isOpen, moreGeneral, type Type, typeCalled } from './types.ts';
 
 const TYPE_NAMES =
   /^(bool|u?int|double|string|bytes|list|map|(null_|optional_)?type|google\.protobuf\.(Timestamp|Duration)|net\.(IP|CIDR))$/;
 const PATCH_FIELDS = new Map(Object.entries({ op: 'string', path: 'string', from: 'string', value: 'dyn' }));
-
-export interface ResolvedCall {
-  /** Those that the arguments' types allow. */
-  overloads: Overload[];
-  /** With the receiver first. */
-  args: Expr[];
-}
-
-export interface TypedExpression {
-  root: Expr;
-  typeOf(expr: Expr): Type;
-  /** The names, dotted ones too, that stand for a variable of the environment or for a type. */
-  globals: ReadonlyMap<Expr, string>;
-  calls: ReadonlyMap<Expr, ResolvedCall>;
-  macros: ReadonlySet<string>;
-}
 
 type Locals = ReadonlyMap<string, Type>;
 

@@ -4,11 +4,11 @@
 // or struct. What is certain to run together is charged in one sum, and functions charge for their input themselves.
 
 import type { ModuleWriter } from '../../codegen/module-writer.ts';
-import type { ResolvedCall, TypedExpression } from './check.ts';
 import type { Environment } from './environment.ts';
 import type { Overload } from './library.ts';
 import { isConstant } from './literals.ts';
 import type { Aggregate, Call, Expr, Literal, Macro } from './syntax.ts';
+import type { ResolvedCall, TypedExpression } from './typed-expression.ts';
 import { isOpen, type Type } from './types.ts';
 
 interface Code {

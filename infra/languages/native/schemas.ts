@@ -18,7 +18,7 @@ export function emitSchemas(rules: readonly Rule[], kinds: readonly KindInfo[]):
   let needed: Schemas | undefined;
   return (module) => {
     needed ??= schemasFor(rules, kinds);
-    return module.constant(`${module.own('lib/languages/native/schemas', 'lazySchemas')}(()=>${module.data(needed)})`);
+    return module.constant(`${module.own('lib/support/remembered', 'once')}(()=>${module.data(needed)})`);
   };
 }
 

@@ -106,7 +106,7 @@ class FunctionWriter {
 
   /** For a value that is made on first use. */
   #once(code: string): string {
-    return `${this.#program.module.constant(`${this.#use('statements', 'once')}(()=>${code})`)}()`;
+    return `${this.#program.module.constant(`${this.#program.module.own('lib/support/remembered', 'once')}(()=>${code})`)}()`;
   }
 
   #exit(depth = 0): string {

@@ -1,6 +1,6 @@
 // What the PolicyExceptions of both API groups have in common.
 
-import type { RuleContext } from './variables.ts';
+import type { RuleContext } from './review.ts';
 
 /** Where and until when an exception holds. */
 export interface Validity {
@@ -10,8 +10,7 @@ export interface Validity {
   clusters?: readonly string[];
 }
 
-/** A test names its own exceptions, and runs in no cluster. */
 export function isValid({ expires, clusters }: Validity, context: RuleContext): boolean {
-  const isHere = !clusters || context.givenValues !== undefined || clusters.includes(context.cluster.name);
+  const isHere = !clusters || context.matchesAnyCluster || clusters.includes(context.cluster.name);
   return isHere && (expires === undefined || context.now.getTime() < expires);
 }

@@ -2,7 +2,7 @@ import type { JsonObject } from '../../json/json.ts';
 import type { AdmissionRequest } from '../../kubernetes/request.ts';
 import type { ValidatingPolicy, Violation } from '../../policy/policy.ts';
 import { Reads, settle } from '../../policy/reads.ts';
-import type { Review, RuleContext } from './variables.ts';
+import type { Review, RuleContext } from './review.ts';
 
 export interface ContainerViolation extends Violation {
   /** The container that it is about, where the check stopped there and has not looked at the others. */

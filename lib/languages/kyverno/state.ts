@@ -3,7 +3,7 @@
 import type { ListQuery } from '../../cluster/state.ts';
 import { type Json, type JsonObject, stringifyJson } from '../../json/json.ts';
 import { isPossibleName } from '../../kubernetes/resources.ts';
-import type { Review } from './variables.ts';
+import type { Review } from './review.ts';
 
 /** An object by its name, or else a list. Undefined for what is not there. */
 export function readState({ reads }: Review, query: ListQuery & { name?: string }): Json | undefined {

@@ -3,11 +3,10 @@
 import { getOwn, isRecord, type Json, type JsonObject, setOwn } from '../../json/json.ts';
 import { WORKLOADS } from '../../kubernetes/pod-spec.ts';
 import type { AdmissionRequest } from '../../kubernetes/request.ts';
-import type { Context } from '../../policy/policy.ts';
-import type { Reads } from '../../policy/reads.ts';
 import { describeImage } from '../jmespath/images.ts';
 import { spend } from '../jmespath/meter.ts';
 import { field, missing, type Result } from '../jmespath/operators.ts';
+import type { Review } from './review.ts';
 
 /** A value of a policy, with its variables filled in. Throws an EvaluationError. */
 export type Template<T = Json> = (variables: Variables) => T;
@@ -18,20 +17,6 @@ export interface ContextEntry {
   load: Template;
   /** It comes from outside the request, so a test may give its value. */
   external?: boolean;
-}
-
-/** A policy's Context, with what a `kyverno-test.yaml` adds to it. */
-export interface RuleContext extends Context {
-  readonly givenValues?: JsonObject;
-  /** By the index of a foreach's element. */
-  readonly givenByElement?: readonly JsonObject[];
-}
-
-/** One request as one policy sees it. */
-export interface Review {
-  request: AdmissionRequest;
-  context: RuleContext;
-  reads: Reads;
 }
 
 /** A chain of bindings, in which a later name hides an earlier one. Each is worked out on first use. */

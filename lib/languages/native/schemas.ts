@@ -22,11 +22,3 @@ export function schemaOf({ group, version, kind }: GroupVersionKind, { kinds, sh
   const root = getOwn(kinds, `${group ? `${group}/` : ''}${version} ${kind}`) ?? UNKNOWN_KIND;
   return { root, shapes, builtIn: typeof root === 'string' };
 }
-
-export function lazySchemas(parse: () => Schemas): () => Schemas {
-  let schemas: Schemas | undefined;
-  return () => {
-    schemas ??= parse();
-    return schemas;
-  };
-}

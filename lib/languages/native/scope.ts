@@ -2,9 +2,14 @@ import type { AccessAnswer, AccessQuestion } from '../../cluster/state.ts';
 import type { AdmissionRequest } from '../../kubernetes/request.ts';
 import { isClusterScoped } from '../../kubernetes/rule.ts';
 import type { Reads } from '../../policy/reads.ts';
+import type { Program } from '../cel/program.ts';
 import { Account, evaluateNested } from '../cel/program.ts';
 import { Failure, type Value } from '../cel/values.ts';
-import type { Logic } from './definition.ts';
+
+export interface Variable {
+  name: string;
+  program: Program<Scope>;
+}
 
 /** What a policy's expressions see, for one request and one params object. */
 export class Scope {
@@ -13,16 +18,16 @@ export class Scope {
   readonly params: unknown;
   readonly account: Account = new Account();
   object: unknown;
-  readonly #logic: Logic;
+  readonly #variables: readonly Variable[];
   readonly #reads: Reads;
   #known: (Value | undefined)[] = [];
 
-  constructor(logic: Logic, request: AdmissionRequest, params: unknown, reads: Reads) {
+  constructor(logic: { variables: readonly Variable[] }, request: AdmissionRequest, params: unknown, reads: Reads) {
     this.request = request;
     this.object = request.object ?? null;
     this.oldObject = request.oldObject ?? null;
     this.params = params;
-    this.#logic = logic;
+    this.#variables = logic.variables;
     this.#reads = reads;
   }
 
@@ -30,7 +35,7 @@ export class Scope {
   variable(index: number): Value {
     const known = this.#known[index];
     if (known !== undefined) return known;
-    const { name, program } = this.#logic.variables[index] as Logic['variables'][number];
+    const { name, program } = this.#variables[index] as Variable;
     let value = evaluateNested(program, this, this.account);
     if (value instanceof Failure) {
       value = new Failure(`composited variable "${name}" fails to evaluate: ${value.cause}`, value.detail);
@@ -41,10 +46,7 @@ export class Scope {
 
   /** For the rare expression that takes `variables` whole, as `has(variables.a)` does. */
   get variables(): object {
-    const getters = this.#logic.variables.map(({ name }, i) => [
-      name,
-      { enumerable: true, get: () => this.variable(i) },
-    ]);
+    const getters = this.#variables.map(({ name }, i) => [name, { enumerable: true, get: () => this.variable(i) }]);
     return Object.defineProperties({}, Object.fromEntries(getters));
   }
 

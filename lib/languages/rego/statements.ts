@@ -66,11 +66,6 @@ function recall(calls: Calls, compute: Compiled, args: readonly Result[]): Resul
   }) as Result;
 }
 
-export function once<T>(make: () => T): () => T {
-  let made: T | undefined;
-  return () => (made ??= make());
-}
-
 /** The values that a loop goes through. */
 export function scanned(source: Result): readonly Value[] {
   if (Array.isArray(source)) return source;

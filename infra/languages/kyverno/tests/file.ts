@@ -5,7 +5,7 @@ import type { JsonObject } from '../../../../lib/json/json.ts';
 import type { Operation, UserInfo } from '../../../../lib/kubernetes/request.ts';
 import type { Labels } from '../../../../lib/kubernetes/selector.ts';
 import type { KubernetesObject } from '../../../../lib/kubernetes/types.ts';
-import type { Roles } from '../../../../lib/languages/kyverno/rules/roles.ts';
+import type { Roles } from '../../../../lib/languages/kyverno/review.ts';
 import { Diagnostics } from '../../../input/diagnostics.ts';
 import { isManifestFile, listFiles, readText } from '../../../input/files.ts';
 import { checkSchema } from '../../../input/schema.ts';

@@ -7,7 +7,7 @@ import type { AdmissionRequest, Operation } from '../../../../lib/kubernetes/req
 import { pluralOf, splitApiVersion } from '../../../../lib/kubernetes/resources.ts';
 import type { KubernetesObject } from '../../../../lib/kubernetes/types.ts';
 import type { Judging } from '../../../../lib/languages/kyverno/judging.ts';
-import type { RuleContext } from '../../../../lib/languages/kyverno/variables.ts';
+import type { Roles, RuleContext, TestOverrides } from '../../../../lib/languages/kyverno/review.ts';
 import type { Generation } from '../../../../lib/policy/generation.ts';
 import { matchesObjectSelectors, matchesRules } from '../../../../lib/policy/match.ts';
 import { selectsNamespace } from '../../../../lib/policy/namespace-selection.ts';
@@ -116,7 +116,7 @@ async function generated(
   return { status: made.length > 0 ? 'pass' : 'skip', made };
 }
 
-type Inputs = { request: AdmissionRequest } & Pick<RuleContext, 'givenValues' | 'givenByElement'>;
+type Inputs = { request: AdmissionRequest } & TestOverrides;
 
 function inputsFor(
   policy: Policy,
@@ -150,7 +150,17 @@ function inputsFor(
   const givenByElement = Array.from({ length: Math.max(0, ...lists.map(([, list]) => list.length)) }, (_, index) =>
     withValues({}, Object.fromEntries(lists.map(([key, list]) => [key, list[index] ?? null]))),
   );
-  return { request: given.request as unknown as AdmissionRequest, givenValues: given, givenByElement };
+  const edited = given.request as unknown as AdmissionRequest & Partial<Roles>;
+  return {
+    request: edited,
+    givenValues: given,
+    givenByElement,
+    givenRoles: { roles: edited.roles ?? [], clusterRoles: edited.clusterRoles ?? [] },
+    matchesAnyUser: !edited.userInfo?.username,
+    matchesAnyCluster: true,
+    treatsUpdateAsEdit: true,
+    auditsExistingViolations: true,
+  };
 }
 
 /** A key such as `request.object.metadata.labels."a.b"` is a path, and a map is merged into the one that is there. */

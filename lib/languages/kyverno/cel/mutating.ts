@@ -6,8 +6,8 @@ import { Reads, settle } from '../../../policy/reads.ts';
 import { Fault } from '../../native/faults.ts';
 import { applyMutation, type MutatingLogic } from '../../native/mutating.ts';
 import { type Annotation, evaluateAnnotations, meetsConditions, publishAnnotations } from '../../native/steps.ts';
+import type { Review } from '../review.ts';
 import { sparingJobTemplate } from '../upkeep.ts';
-import type { Review } from '../variables.ts';
 import { mutateTemplate } from './autogen.ts';
 import { type CelException, coveringExceptions, type KyvernoLogic, KyvernoScope } from './scope.ts';
 

@@ -8,7 +8,7 @@ import { Scope } from '../../native/scope.ts';
 import { meetsConditions } from '../../native/steps.ts';
 import type { Validity } from '../exceptions.ts';
 import { isValid } from '../exceptions.ts';
-import type { Review } from '../variables.ts';
+import type { Review } from '../review.ts';
 
 export interface CelException extends Validity {
   /** Its match conditions. */

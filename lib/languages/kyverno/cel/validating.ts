@@ -6,8 +6,8 @@ import { type Annotation, evaluateAnnotations, meetsConditions, publishAnnotatio
 import { judge } from '../../native/validating.ts';
 import type { Verdict } from '../judging.ts';
 import { type Judging, judging } from '../judging.ts';
+import type { Review } from '../review.ts';
 import { isCleanup, isReplicaSetUpkeep } from '../upkeep.ts';
-import type { Review } from '../variables.ts';
 import { coveringExceptions, type KyvernoLogic, KyvernoScope } from './scope.ts';
 
 interface CelValidation extends KyvernoLogic, ValidatingLogic {
@@ -27,10 +27,10 @@ export function celValidatingPolicy(
     const workload = traits.judgesTemplates && workloadOf(request);
     if (logic.ignoresCleanup && isCleanup(request)) return 'skip';
     if (!workload) return validate(logic, review);
-    // With its template unchanged, an old workload can still be scaled down. A test's UPDATE never changes anything.
+    // With its template unchanged, an old workload can still be scaled down.
     const isUpkeep =
       isReplicaSetUpkeep(request) || (request.operation === 'UPDATE' && !changesTemplate(request, workload));
-    const verdict = isUpkeep && !context.givenValues ? 'skip' : validate(logic, review);
+    const verdict = isUpkeep && !context.treatsUpdateAsEdit ? 'skip' : validate(logic, review);
     return typeof verdict === 'string' ? verdict : inTemplate(verdict, workload);
   });
 }

@@ -14,8 +14,8 @@ import { applyMutation, type MutatingLogic } from '../../native/mutating.ts';
 import { meetsConditions } from '../../native/steps.ts';
 import { JsonWriter } from '../../native/to-json.ts';
 import { type CelException, coveringExceptions, type Handle, type KyvernoLogic, KyvernoScope } from '../cel/scope.ts';
+import type { Review } from '../review.ts';
 import { readState } from '../state.ts';
-import type { Review } from '../variables.ts';
 import { listState, placed, settledReview } from './rule.ts';
 
 type Traits = Omit<Generation, 'generate'>;

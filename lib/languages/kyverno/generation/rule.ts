@@ -10,12 +10,13 @@ import { Reads, settle } from '../../../policy/reads.ts';
 import { EvaluationError, startMeter } from '../../jmespath/meter.ts';
 import { found } from '../../jmespath/operators.ts';
 import { hasWildcard, matchesWildcard } from '../../jmespath/wildcard.ts';
+import type { Review, RuleContext } from '../review.ts';
 import type { Loop } from '../rules/checks.ts';
 import { conditionsMet } from '../rules/conditions.ts';
 import type { Change } from '../rules/mutating.ts';
-import { enter, isAddressed, type Rule, type Rules, waiversFor } from '../rules/rule.ts';
+import { enter, type Rule, type Rules, rulesFor, waiversFor } from '../rules/rule.ts';
 import { readState } from '../state.ts';
-import type { Review, RuleContext, Template, Variables } from '../variables.ts';
+import type { Template, Variables } from '../variables.ts';
 
 export type Work = (variables: Variables) => Wanted;
 
@@ -53,7 +54,7 @@ export function generatingRule(traits: Omit<Generation, 'generate'>, load: () =>
   const work = (review: Review): Wanted => {
     loaded ??= load();
     const candidate = { review, selected: loaded.selected };
-    for (const rule of isAddressed(loaded, review) ? loaded.rules : []) {
+    for (const rule of rulesFor(loaded, review)) {
       const variables = enter(rule, candidate);
       if (variables) return waiversFor(rule, candidate, variables) ? rule.body(variables) : { excepted: true };
     }

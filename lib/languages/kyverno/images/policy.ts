@@ -20,7 +20,7 @@ import { type Annotation, evaluateAnnotations, meetsConditions, publishAnnotatio
 import { judge } from '../../native/validating.ts';
 import { mutateTemplate } from '../cel/autogen.ts';
 import { type CelException, coveringExceptions, type KyvernoLogic, KyvernoScope } from '../cel/scope.ts';
-import type { Review } from '../variables.ts';
+import type { Review } from '../review.ts';
 import { type Attestor, anchorOf, type Identity, type Logs, matchesRegExp } from './attestors.ts';
 import { getMetadata } from './data.ts';
 import { type Findings, findingsOn, TOO_MANY } from './findings.ts';

@@ -6,7 +6,7 @@ import { findParams, type ParamSource } from '../../native/params.ts';
 import { Scope } from '../../native/scope.ts';
 import { meetsConditions } from '../../native/steps.ts';
 import { judge } from '../../native/validating.ts';
-import type { Review } from '../variables.ts';
+import type { Review } from '../review.ts';
 import type { Check } from './checks.ts';
 
 /** The first expression that fails or errs is the verdict, whatever the policy's `failurePolicy`. */

@@ -6,7 +6,7 @@ import { type LabelSelector, type Labels, matchesSelector } from '../../../kuber
 import type { KubernetesObject } from '../../../kubernetes/types.ts';
 import { EvaluationError } from '../../jmespath/meter.ts';
 import { matchesAny, matchesWildcard } from '../../jmespath/wildcard.ts';
-import type { Review } from '../variables.ts';
+import type { Review } from '../review.ts';
 import { type RoleSubject, rolesOf } from './roles.ts';
 
 /** Each part may have wildcards. */

@@ -4,15 +4,17 @@ import { equalJson, type JsonObject } from '../../../json/json.ts';
 import { keepingUnread, withoutSharedUnread } from '../../../kubernetes/managed-fields.ts';
 import type { KubernetesObject } from '../../../kubernetes/types.ts';
 import type { PureMutator } from '../../../policy/policy.ts';
-import { Reads, settle } from '../../../policy/reads.ts';
+import { once } from '../../../support/remembered.ts';
 import { startMeter } from '../../jmespath/meter.ts';
 import { found } from '../../jmespath/operators.ts';
 import type { Judging } from '../judging.ts';
+import type { Review } from '../review.ts';
+import { settleReview } from '../review.ts';
 import { isOwnedReplicaSet, sparingJobTemplate, sparingPodSpec } from '../upkeep.ts';
-import type { Review, RuleContext, Variables } from '../variables.ts';
+import type { Variables } from '../variables.ts';
 import type { Loop } from './checks.ts';
 import { conditionsMet } from './conditions.ts';
-import { enter, isAddressed, isMatched, type Rule, type Rules, waiversFor } from './rule.ts';
+import { enter, isMatched, type Rule, type Rules, rulesFor, waiversFor } from './rule.ts';
 
 /** Gives a new object, which shares what is unchanged. Throws an EvaluationError. */
 export type Change = (variables: Variables, object: JsonObject) => JsonObject;
@@ -28,41 +30,35 @@ export function mutatingRule(
   traits: Omit<PureMutator, 'mutate'>,
   load: () => Rules<MutateRule>,
 ): PureMutator & Judging {
-  let rules: Rules<MutateRule> | undefined;
+  const instance = once(load);
   return {
     ...traits,
     // For an object that it left as it was.
-    verdictOn(request, context) {
-      const instance = load();
-      const review = { request, context, reads: new Reads(context) };
-      const matches = (rule: MutateRule): boolean => isMatched(rule, { review, selected: instance.selected });
-      return settle(() => (isAddressed(instance, review) && instance.rules.some(matches) ? 'skip' : 'none'));
-    },
-    mutate(request, context) {
-      rules ??= load();
-      const instance = rules;
-      const reads = new Reads(context);
-      const mutate = (object: KubernetesObject): KubernetesObject =>
-        mutateBy(instance, { request: { ...request, object }, context, reads });
-      return settle(() => {
-        startMeter(context);
-        const mutated = request.object && mutate(request.object);
-        // A test's UPDATE has the same object on both sides.
-        if (mutated === request.object || (context as RuleContext).givenValues) return mutated;
-        return sparingPodSpec(
-          request,
-          sparingJobTemplate(request, mutated, () => mutate(request.oldObject as KubernetesObject)),
-        );
-      });
-    },
+    verdictOn: (request, context) =>
+      settleReview(request, context, (review) => {
+        const matches = (rule: MutateRule): boolean => isMatched(rule, { review, selected: instance().selected });
+        return rulesFor(instance(), review).some(matches) ? 'skip' : 'none';
+      }),
+    mutate: (request, context) => settleReview(request, context, (review) => mutateRequest(instance(), review)),
   };
+}
+
+function mutateRequest(instance: Rules<MutateRule>, review: Review): KubernetesObject {
+  const { request, context } = review;
+  const mutate = (object: KubernetesObject): KubernetesObject =>
+    mutateBy(instance, { ...review, request: { ...request, object } });
+  startMeter(context);
+  const mutated = request.object && mutate(request.object);
+  if (mutated === request.object || context.treatsUpdateAsEdit) return mutated;
+  const mutateOld = (): KubernetesObject => mutate(request.oldObject as KubernetesObject);
+  return sparingPodSpec(request, sparingJobTemplate(request, mutated, mutateOld));
 }
 
 function mutateBy(instance: Rules<MutateRule>, review: Review): KubernetesObject {
   const { request } = review;
   const candidate = { review, selected: instance.selected };
   const before = request.object as unknown as JsonObject;
-  for (const rule of isAddressed(instance, review) ? instance.rules : []) {
+  for (const rule of rulesFor(instance, review)) {
     const variables = rule.autogen && isOwnedReplicaSet(request) ? undefined : enter(rule, candidate);
     if (!variables || !waiversFor(rule, candidate, variables)) continue;
     const change = (object: JsonObject): JsonObject => rule.body(variables, object);

@@ -1,12 +1,6 @@
 // The roles that are bound to the user who makes a request.
 
-import type { Review } from '../variables.ts';
-
-export type Roles = {
-  /** Each as `namespace:name`. */
-  roles: string[];
-  clusterRoles: string[];
-};
+import type { Review, Roles } from '../review.ts';
 
 export interface RoleSubject {
   kind: string;
@@ -21,8 +15,7 @@ interface Binding {
 }
 
 export function rolesOf({ request, context, reads }: Review): Roles {
-  const given = context.givenValues?.request as Partial<Roles> | undefined;
-  if (given) return { roles: given.roles ?? [], clusterRoles: given.clusterRoles ?? [] };
+  if (context.givenRoles) return context.givenRoles;
   const { username, groups = [] } = request.userInfo;
   const isTheirs = ({ metadata, subjects }: Binding): boolean | undefined =>
     subjects?.some(({ kind, name, namespace }) => {

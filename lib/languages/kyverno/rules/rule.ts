@@ -3,7 +3,8 @@
 import { attempt, EvaluationError } from '../../jmespath/meter.ts';
 import type { Validity } from '../exceptions.ts';
 import { isValid } from '../exceptions.ts';
-import { type ContextEntry, type Review, Variables } from '../variables.ts';
+import type { Review } from '../review.ts';
+import { type ContextEntry, Variables } from '../variables.ts';
 import type { Waiver } from './checks.ts';
 import { type Conditions, conditionsMet } from './conditions.ts';
 import { type Candidate, type Filters, matchesFilters, type Selected } from './matching.ts';
@@ -39,14 +40,13 @@ export interface Rules<R> {
   admits?(review: Review): boolean;
 }
 
-export function isAddressed({ namespace, admits }: Rules<unknown>, review: Review): boolean {
-  return (!namespace || namespace === review.request.namespace) && (admits?.(review) ?? true);
+/** None for a request that the policy as a whole leaves out. */
+export function rulesFor<R>({ rules, namespace, admits }: Rules<R>, review: Review): readonly R[] {
+  return (!namespace || namespace === review.request.namespace) && (admits?.(review) ?? true) ? rules : [];
 }
 
 export function isMatched({ match, exclude }: Rule<unknown>, candidate: Candidate): boolean {
-  const { context, request } = candidate.review;
-  // A test that names no user meets every rule that is for some users.
-  const asked = context.givenValues && !request.userInfo.username ? { ...candidate, anyUser: true } : candidate;
+  const asked = candidate.review.context.matchesAnyUser ? { ...candidate, anyUser: true } : candidate;
   return matchesFilters(match, asked) && !(exclude && matchesFilters(exclude, candidate));
 }
 

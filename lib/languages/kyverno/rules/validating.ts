@@ -10,11 +10,12 @@ import { startMeter } from '../../jmespath/meter.ts';
 import { matchesAny } from '../../jmespath/wildcard.ts';
 import type { ContainerViolation, Verdict } from '../judging.ts';
 import { type Judging, judging } from '../judging.ts';
+import type { Review } from '../review.ts';
 import { isCleanup, isReplicaSetUpkeep } from '../upkeep.ts';
-import type { Review, Variables } from '../variables.ts';
+import type { Variables } from '../variables.ts';
 import type { Check, Subject } from './checks.ts';
 import { type Candidate, selectsNamespace } from './matching.ts';
-import { enter, isAddressed, isMatched, type Rule, type Rules, waiversFor } from './rule.ts';
+import { enter, isMatched, type Rule, type Rules, rulesFor, waiversFor } from './rule.ts';
 
 /** Where a failure action holds. The last choice of a rule holds everywhere. */
 export interface ActionChoice {
@@ -56,7 +57,7 @@ export function validatingRule(
 function judgeRules(instance: ValidateRules, review: Review): Verdict {
   const candidate = { review, selected: instance.selected };
   let verdict: Verdict = 'none';
-  for (const rule of isAddressed(instance, review) ? instance.rules : []) {
+  for (const rule of rulesFor(instance, review)) {
     if (enforces(rule, candidate) === instance.enforce) verdict = judgeRule(rule, candidate, instance.enforce);
     if (verdict !== 'skip' && verdict !== 'none') break;
   }
@@ -82,8 +83,8 @@ function judgeRule(rule: ValidateRule, candidate: Candidate, enforce: boolean): 
   const subject = { value: (request.object ?? null) as unknown as Json, waivers };
   const verdict = rule.body(variables, subject);
   if (typeof verdict === 'string') return verdict;
-  // Kyverno makes no allowance for an audited rule. Outside its tests, the fleet file may be enforcing that rule.
-  const allowsExisting = rule.allowsExisting && (enforce || !context.givenValues);
+  // Kyverno makes no allowance for an audited rule. Here the fleet file may be enforcing that rule.
+  const allowsExisting = rule.allowsExisting && (enforce || !context.auditsExistingViolations);
   if (allowsExisting && request.operation === 'UPDATE' && failedBefore(rule, candidate, subject)) return 'skip';
   return byContainer(verdict, rule, variables, subject);
 }

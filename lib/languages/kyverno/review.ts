@@ -1,0 +1,48 @@
+// One request as a Kyverno policy sees it, in a cluster or in a `kyverno-test.yaml`.
+
+import type { JsonObject } from '../../json/json.ts';
+import type { AdmissionRequest } from '../../kubernetes/request.ts';
+import type { Context } from '../../policy/policy.ts';
+import { Reads, settle } from '../../policy/reads.ts';
+
+export type Roles = {
+  /** Each as `namespace:name`. */
+  roles: string[];
+  clusterRoles: string[];
+};
+
+/** All that a `kyverno-test.yaml` changes, so that it gets the results of Kyverno's CLI. Admission sets none of it. */
+export interface TestOverrides {
+  /** Stand in for the variables that come from outside the request. */
+  givenValues: JsonObject;
+  /** The same, by the index of a foreach's element. */
+  givenByElement: readonly JsonObject[];
+  /** Stand in for the cluster's role bindings. */
+  givenRoles: Roles;
+  /** A rule that is for some users matches, since the test names no user. */
+  matchesAnyUser: boolean;
+  /** An exception holds whichever clusters it is for, since a test runs in none. */
+  matchesAnyCluster: boolean;
+  /** An update is not spared for leaving a Pod or template as it was, since a test has one object for both sides. */
+  treatsUpdateAsEdit: boolean;
+  /** An audited rule reports what the old object failed too, since no fleet file can be enforcing it. */
+  auditsExistingViolations: boolean;
+}
+
+export type RuleContext = Context & Partial<Readonly<TestOverrides>>;
+
+export interface Review {
+  request: AdmissionRequest;
+  context: RuleContext;
+  reads: Reads;
+}
+
+/** Runs `work` again after each read that it has to wait for. */
+export function settleReview<T>(
+  request: AdmissionRequest,
+  context: RuleContext,
+  work: (review: Review) => T,
+): T | Promise<T> {
+  const review = { request, context, reads: new Reads(context) };
+  return settle(() => work(review));
+}

@@ -13,6 +13,7 @@ import { findCluster } from '../project/find-cluster.ts';
 import type { ClusterEntry } from '../project/fleet-schema.ts';
 import { loadProject } from '../project/load.ts';
 import { printable } from '../terminal/output.ts';
+import { tableLines } from '../terminal/table.ts';
 import { firstFew, plural } from '../terminal/words.ts';
 import { contextOrCurrent, outputOption } from './cluster-options.ts';
 import { collect, examples, projectDirOf } from './command.ts';
@@ -110,18 +111,8 @@ function table(items: readonly Item[]): string {
   const order = Object.keys(STATUSES);
   const rows = items
     .toSorted((a, b) => order.indexOf(a.status) - order.indexOf(b.status))
-    .map(({ object: { kind, metadata }, status, reason = '' }) =>
-      [kind, [metadata.namespace, metadata.name].filter(Boolean).join('/'), STATUSES[status], reason].map(printable),
-    );
-  const all = [['KIND', 'NAME', 'STATUS', 'WHY'], ...rows];
-  const width = (column: number): number => Math.max(...all.map((row) => row[column]?.length ?? 0));
-  const widths = [0, 1, 2].map(width);
-  return all
-    .map((row) =>
-      row
-        .map((cell, column) => cell.padEnd(widths[column] ?? 0))
-        .join('  ')
-        .trimEnd(),
-    )
-    .join('\n');
+    .map(({ object: { kind, metadata }, status, reason = '' }) => {
+      return [kind, [metadata.namespace, metadata.name].filter(Boolean).join('/'), STATUSES[status], reason];
+    });
+  return tableLines([['KIND', 'NAME', 'STATUS', 'WHY'], ...rows]).join('\n');
 }

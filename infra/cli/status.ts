@@ -10,8 +10,9 @@ import { appliedTarget, examine } from '../operate/doctor/examine.ts';
 import { instantiate } from '../project/instantiate.ts';
 import { selectClusters } from '../project/select-clusters.ts';
 import { stageOf } from '../project/stages.ts';
-import { paint, printable, type Style } from '../terminal/output.ts';
+import type { Style } from '../terminal/output.ts';
 import { sideBySide } from '../terminal/side-by-side.ts';
+import { type TableCell, tableLines } from '../terminal/table.ts';
 import {
   type ClusterOptions,
   contextOf,
@@ -95,22 +96,10 @@ function table(rows: readonly Row[], buildId: string): string {
     BUILD: ({ build }) => (build ? `${build}${build === buildId ? '' : ' (other)'}` : '-'),
     WHY: ({ reasons }) => reasons.join('; '),
   };
-  const shown = Object.entries(columns)
-    .filter(([, cell]) => rows.some(cell))
-    .map(([title, cell]) => {
-      const cells = [title, ...rows.map((row) => printable(cell(row) ?? ''))];
-      const width = Math.max(...cells.map(({ length }) => length));
-      return cells.map((text, line) => {
-        const row = title === 'STATE' && rows[line - 1];
-        return row ? paint(STYLES[row.state], text.padEnd(width)) : text.padEnd(width);
-      });
-    });
-  const lines = Array.from({ length: rows.length + 1 }, (_, line) =>
-    shown
-      .map((cells) => cells[line])
-      .join('  ')
-      .trimEnd(),
-  );
+  const shown = Object.entries(columns).filter(([, cell]) => rows.some(cell));
+  const cellsOf = (row: Row): TableCell[] =>
+    shown.map(([title, cell]) => ({ text: cell(row) ?? '', style: title === 'STATE' ? STYLES[row.state] : undefined }));
+  const lines = tableLines([shown.map(([title]) => title), ...rows.map(cellsOf)]);
   const current = rows.filter(({ state }) => state === 'current').length;
   return `${lines.join('\n')}\n\n${current} of ${rows.length} current. This project's build is ${buildId}.`;
 }

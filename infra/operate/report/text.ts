@@ -1,5 +1,6 @@
 import { truncate } from '../../../lib/admission/messages.ts';
 import { paint, printable } from '../../terminal/output.ts';
+import { type TableCell, tableLines } from '../../terminal/table.ts';
 import type { Report } from './report.ts';
 import { type Cell, formatMinute, formatNumber, type Table, tablesOf, textOf, totalsOf } from './tables.ts';
 
@@ -14,20 +15,13 @@ export function reportText(report: Report): string {
 }
 
 function tableText({ title, columns, rows, note }: Table): string {
-  const shown = (cell: Cell): string => truncate(printable(textOf(cell)), MAX_CELL_LENGTH);
-  const widths = columns.map((column, index) =>
-    rows.reduce((most, row) => Math.max(most, shown(row[index] ?? '').length), column.length),
-  );
-  const line = (row: Cell[]): string => {
-    const cells = row.map((cell, index) => {
-      const text = shown(cell);
-      const gap = ' '.repeat((widths[index] ?? 0) - text.length);
-      if (typeof rows[0]?.[index] === 'number') return gap + text;
-      return (typeof cell === 'object' && cell.tone && text ? paint(STYLES[cell.tone], text) : text) + gap;
-    });
-    return `  ${cells.join('  ')}`.trimEnd();
-  };
-  const body =
-    rows.length > 0 ? [paint('dim', line(columns.map((column) => column.toUpperCase()))), ...rows.map(line)] : [];
+  const shown = (cell: Cell, column: number): TableCell => ({
+    text: truncate(printable(textOf(cell)), MAX_CELL_LENGTH),
+    style: typeof cell === 'object' && cell.tone ? STYLES[cell.tone] : undefined,
+    alignsRight: typeof rows[0]?.[column] === 'number',
+  });
+  const titles = columns.map((column) => column.toUpperCase());
+  const [header = '', ...lines] = tableLines([titles, ...rows].map((row) => row.map(shown))).map((line) => `  ${line}`);
+  const body = rows.length > 0 ? [paint('dim', header), ...lines] : [];
   return [paint('bold', title), ...body, ...(note ? [`  ${note}`] : [])].join('\n');
 }

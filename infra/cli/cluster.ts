@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import { hashCredential } from '../../lib/fleet/credentials.ts';
 import type { Credential, CredentialKind } from '../../lib/fleet/definition.ts';
-import { LABEL_KEY_PATTERN, LABEL_VALUE_PATTERN } from '../../lib/kubernetes/labels.ts';
+import { isLabel } from '../../lib/kubernetes/labels.ts';
 import { readCertificates } from '../input/certificates.ts';
 import { Diagnostics, UserError } from '../input/diagnostics.ts';
 import { withProjectLock } from '../input/lock.ts';
@@ -231,6 +231,6 @@ function printSteps(name: string, kind: CredentialKind, ...further: string[]): v
 
 function parseLabel(text: string): [string, string] {
   const [, key = '', value = ''] = /^([^=]*)=(.*)$/.exec(text) ?? [];
-  if (new RegExp(LABEL_KEY_PATTERN).test(key) && new RegExp(LABEL_VALUE_PATTERN).test(value)) return [key, value];
+  if (isLabel(key, [value])) return [key, value];
   throw new UserError(`--label cannot be ${JSON.stringify(text)}`, 'write key=value, as for a Kubernetes label');
 }

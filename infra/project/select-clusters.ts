@@ -1,7 +1,8 @@
-import { LABEL_KEY_PATTERN, LABEL_VALUE_PATTERN } from '../../lib/kubernetes/labels.ts';
-import { type LabelRequirement, type LabelSelector, matchesSelector } from '../../lib/kubernetes/selector.ts';
+import { isLabel } from '../../lib/kubernetes/labels.ts';
+import { type LabelSelector, matchesSelector } from '../../lib/kubernetes/selector.ts';
 import { UserError } from '../input/diagnostics.ts';
 import type { Source } from '../input/source.ts';
+import { parseSelectorText } from '../kubernetes/selector-text.ts';
 import { findCluster } from './find-cluster.ts';
 import type { ClusterEntry, FleetFile } from './fleet-schema.ts';
 import { findStage, stageOf } from './stages.ts';
@@ -32,36 +33,11 @@ export function selectClusters(fleet: Source<FleetFile>, choice: ClusterChoice):
   throw new UserError(`no cluster ${conditions.filter(Boolean).join(' and ')}`, 'see their entries in fleet.yaml');
 }
 
-export function parseSelector(text: string): LabelSelector {
-  const matchExpressions = text.split(/,(?![^()]*\))/).map((term) => {
-    const requirement = parseRequirement(term.trim());
-    const { key, values = [] } = requirement;
-    if (
-      new RegExp(LABEL_KEY_PATTERN).test(key) &&
-      values.every((value) => new RegExp(LABEL_VALUE_PATTERN).test(value))
-    ) {
-      return requirement;
-    }
-    throw new UserError(
-      `${JSON.stringify(text)} is not a label selector`,
-      'write it as for kubectl: env=prod, env!=prod, "env in (a,b)", env or !env, with commas between',
-    );
-  });
-  return { matchExpressions };
-}
-
-function parseRequirement(term: string): LabelRequirement {
-  const [, key, operator, value] = /^([^\s!=]+)\s*(!=|==?)\s*(.*)$/.exec(term) ?? [];
-  if (key) return { key, operator: operator === '!=' ? 'NotIn' : 'In', values: [value ?? ''] };
-  const [, setKey, word, list = ''] = /^(\S+)\s+(in|notin)\s*\((.*)\)$/.exec(term) ?? [];
-  if (setKey) {
-    return {
-      key: setKey,
-      operator: word === 'in' ? 'In' : 'NotIn',
-      values: list.split(',').map((each) => each.trim()),
-    };
-  }
-  return term.startsWith('!')
-    ? { key: term.slice(1).trim(), operator: 'DoesNotExist' }
-    : { key: term, operator: 'Exists' };
+function parseSelector(text: string): LabelSelector {
+  const matchExpressions = parseSelectorText(text);
+  if (matchExpressions.every(({ key, values }) => isLabel(key, values))) return { matchExpressions };
+  throw new UserError(
+    `${JSON.stringify(text)} is not a label selector`,
+    'write it as for kubectl: env=prod, env!=prod, "env in (a,b)", env or !env, with commas between',
+  );
 }

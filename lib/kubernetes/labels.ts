@@ -6,6 +6,13 @@ export const LABEL_VALUE_PATTERN = '^([A-Za-z0-9]([-\\w.]{0,61}[A-Za-z0-9])?)?$'
 const MAX_VALUE_LENGTH = 63;
 const HASH_LENGTH = 8;
 
+/** Whether Kubernetes takes this key, with each of these values. */
+export function isLabel(key: string, values: readonly string[] = []): boolean {
+  return (
+    new RegExp(LABEL_KEY_PATTERN).test(key) && values.every((value) => new RegExp(LABEL_VALUE_PATTERN).test(value))
+  );
+}
+
 /**
  * Any text as a valid label value, where a valid one stays as it is: `a@b.com` gives `a_b.com`.
  * A text that loses letters, by its length or its alphabet, ends in a hash that keeps it apart from others.

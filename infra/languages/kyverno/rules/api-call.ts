@@ -6,6 +6,7 @@ import { type Emit, emitData } from '../../../codegen/module-writer.ts';
 import { checkSchema } from '../../../input/schema.ts';
 import { having, listOf, mapping } from '../../../input/schema-parts.ts';
 import { type Source, sourceOf } from '../../../input/source.ts';
+import { parseSelectorText } from '../../../kubernetes/selector-text.ts';
 import { generateJson } from '../../jmespath/generate.ts';
 import { HOLE } from '../../jmespath/parse.ts';
 import { anyText } from '../../native/documents.ts';
@@ -94,21 +95,13 @@ function read(source: Source<string | undefined>, { diagnostics, kinds, needs, h
 function selectorsIn(parameters: URLSearchParams): object | undefined {
   const terms = (name: string): string[] =>
     (parameters.get(name) ?? '').match(/(?:\([^)]*\)|[^,])+/g)?.map((term) => term.trim()) ?? [];
-  const matchExpressions = terms('labelSelector').map(requirementOf);
+  const matchExpressions = terms('labelSelector').flatMap(parseSelectorText);
   const fields = terms('fieldSelector').map((term) => /^([\w.]+)==?(.*)$/.exec(term)?.slice(1));
   const isKnown = [...parameters.keys()].every((key) => ['labelSelector', 'fieldSelector', 'limit'].includes(key));
-  if (!isKnown || [...matchExpressions, ...fields].includes(undefined)) return undefined;
+  if (!isKnown || !matchExpressions.every(canAsk) || fields.includes(undefined)) return undefined;
   return { labelSelector: { matchExpressions }, fields: Object.fromEntries(fields as string[][]) };
 }
 
-function requirementOf(term: string): LabelRequirement | undefined {
-  const [, not, key, sign, value, set] =
-    /^(!?)([-\w./]+)(?:\s*(==?|!=|\sin|\snotin)\s*(?:([-\w.]*)|\((.*)\)))?$/.exec(term) ?? [];
-  if (!key || (!sign && HOLE.test(key))) return undefined;
-  if (!sign) return { key, operator: not ? 'DoesNotExist' : 'Exists' };
-  return {
-    key,
-    operator: /!|not/.test(sign) ? 'NotIn' : 'In',
-    values: (set ?? value ?? '').split(',').map((each) => each.trim()),
-  };
+function canAsk({ key, values }: LabelRequirement): boolean {
+  return /^[-\w./]+$/.test(key) && (values?.every((value) => /^[-\w.]*$/.test(value)) ?? !HOLE.test(key));
 }

@@ -11,20 +11,31 @@ export interface AwsKeys {
   sessionToken?: string;
 }
 
-export interface AwsRequest {
+export interface AwsAccess {
+  keys: AwsKeys;
+  region: string;
+}
+
+/** Gives the keys to sign with, and the region: the one that is wanted, or else their own. */
+export type AccessFinder = (wanted: string | undefined, action: string) => AwsAccess | Promise<AwsAccess>;
+
+interface SignedRequest extends AwsAccess {
   service: string;
+  url: string;
+  method: string;
+  headers: Record<string, string>;
+  body?: string | Uint8Array;
+}
+
+export interface AwsRequest extends Omit<SignedRequest, 'url' | 'method'> {
   /** Where its host name does not start with the service's own name. */
   hostPrefix?: string;
-  region: string;
-  keys: AwsKeys;
-  headers: Record<string, string>;
-  body: string;
   /** Completes "cannot ...". */
   action: string;
 }
 
 /** The function's own keys, and its region unless another is `wanted`. */
-export function ownAccess(wanted: string | undefined, action: string): { keys: AwsKeys; region: string } {
+export function ownAccess(wanted: string | undefined, action: string): AwsAccess {
   const { env } = process;
   const { AWS_ACCESS_KEY_ID: accessKeyId, AWS_SECRET_ACCESS_KEY: secretAccessKey } = env;
   const region = wanted ?? env.AWS_REGION ?? env.AWS_DEFAULT_REGION;
@@ -39,39 +50,43 @@ export function serviceUrl(service: string, region: string): string {
   return `https://${service}.${region}.amazonaws.com${region.startsWith('cn-') ? '.cn' : ''}`;
 }
 
-/** A call of a service that speaks JSON, about the resource `id`. */
+export function regionOf(nameOrArn: string): string | undefined {
+  return nameOrArn.startsWith('arn:') ? nameOrArn.split(':')[3] : undefined;
+}
+
+/** A call of a service that speaks JSON. `target` is such as `AmazonSSM.GetParameter`. */
 export async function callAws(
-  service: string,
+  request: Omit<AwsRequest, 'headers' | 'body'>,
   target: string,
-  id: string,
   input: object,
   signal: AbortSignal,
 ): Promise<Record<string, unknown>> {
-  const action = `read ${id}`;
-  const headers = { 'content-type': 'application/x-amz-json-1.1', 'x-amz-target': target };
-  const access = ownAccess(id.startsWith('arn:') ? id.split(':')[3] : undefined, action);
-  return JSON.parse(await sendToAws({ service, ...access, headers, body: JSON.stringify(input), action }, signal));
+  const version = request.service === 'sqs' ? '1.0' : '1.1';
+  const headers = { 'content-type': `application/x-amz-json-${version}`, 'x-amz-target': target };
+  return JSON.parse((await sendToAws({ ...request, headers, body: JSON.stringify(input) }, signal)) || '{}');
 }
 
 /** The text of a success. */
-export async function sendToAws(request: AwsRequest, signal: AbortSignal): Promise<string> {
-  const { service, region, keys, headers, body, action } = request;
-  const url = process.env.AWS_ENDPOINT_URL || serviceUrl(request.hostPrefix ?? service, region);
-  const signed = await new AwsV4Signer({ url, headers, body, ...keys, service, region }).sign();
-  const options = {
-    method: 'POST',
-    headers: Object.fromEntries(signed.headers),
-    body,
-    // These calls are minutes apart, so no connection is kept.
-    agent: false,
-    maxBytes: 1024 * 1024,
-    signal,
-  };
+export async function sendToAws({ hostPrefix, action, ...request }: AwsRequest, signal: AbortSignal): Promise<string> {
+  const url = process.env.AWS_ENDPOINT_URL || serviceUrl(hostPrefix ?? request.service, request.region);
+  return String(await sendSigned({ ...request, url, method: 'POST' }, action, 1024 * 1024, signal));
+}
+
+/** The content of a success. Any other answer throws a SummarizedError, whose summary is AWS's name for the fault. */
+export async function sendSigned(
+  { keys, ...request }: SignedRequest,
+  action: string,
+  maxBytes: number,
+  signal: AbortSignal,
+): Promise<Buffer> {
+  const { url, method, headers } = await new AwsV4Signer({ ...request, ...keys }).sign();
+  // These calls are minutes apart, so no connection is kept.
+  const options = { method, headers: Object.fromEntries(headers), body: request.body, agent: false, maxBytes, signal };
   // AWS throttles with status 400.
   const mayPass = (answer: RawAnswer): boolean =>
     isBusy(answer) || (answer.status === 400 && faultOf(answer).startsWith('Throttling'));
-  const answer = await withRetries(() => exchangeBytes(signed.url, options), signal, mayPass);
-  if (answer.status === 200) return answer.content.toString();
+  const answer = await withRetries(() => exchangeBytes(url, options), signal, mayPass);
+  if (answer.status === 200) return answer.content;
   throw new SummarizedError(faultOf(answer), `cannot ${action}: ${faultOf(answer)}`);
 }
 

@@ -5,36 +5,23 @@ import type { Login, LoginReader } from '../lib/images/connection.ts';
 import { mappingAt, mappingsIn, readDocument } from '../lib/images/documents.ts';
 import type { KmsReader } from '../lib/images/evidence.ts';
 import { canonicalHost } from '../lib/images/hosts.ts';
-import { type AwsKeys, ownAccess, sendToAws } from './aws.ts';
-
-/** The keys to sign with, and the region: the one that is wanted, or else their own. */
-export type AwsAccess = (
-  wanted: string | undefined,
-  action: string,
-) => { keys: AwsKeys; region: string } | Promise<{ keys: AwsKeys; region: string }>;
-
-const jsonCall = (target: string, input: object): { headers: Record<string, string>; body: string } => ({
-  headers: { 'content-type': 'application/x-amz-json-1.1', 'x-amz-target': target },
-  body: JSON.stringify(input),
-});
+import { type AccessFinder, callAws, ownAccess, regionOf } from './aws.ts';
 
 /** One token is good for every registry of the region that the role may read. */
-export function ecrLogin(region: string, access: AwsAccess = ownAccess): LoginReader {
+export function ecrLogin(region: string, access: AccessFinder = ownAccess): LoginReader {
   const action = `get a token from ECR in ${region}`;
-  const call = jsonCall('AmazonEC2ContainerRegistry_V20150921.GetAuthorizationToken', {});
   return async (signal) => {
-    const request = { service: 'ecr', hostPrefix: 'api.ecr', ...(await access(region, action)), ...call, action };
-    const [{ authorizationToken } = {}] = mappingsIn(JSON.parse(await sendToAws(request, signal)).authorizationData);
-    return loginIn({ auth: authorizationToken });
+    const request = { service: 'ecr', hostPrefix: 'api.ecr', ...(await access(region, action)), action };
+    const answer = await callAws(request, 'AmazonEC2ContainerRegistry_V20150921.GetAuthorizationToken', {}, signal);
+    return loginIn({ auth: mappingsIn(answer.authorizationData)[0]?.authorizationToken });
   };
 }
 
-export function kmsReader(access: AwsAccess = ownAccess): KmsReader {
+export function kmsReader(access: AccessFinder = ownAccess): KmsReader {
   return async (id, signal) => {
     const action = `read the public key of ${id}`;
-    const given = await access(id.startsWith('arn:') ? id.split(':')[3] : undefined, action);
-    const request = { service: 'kms', ...given, ...jsonCall('TrentService.GetPublicKey', { KeyId: id }), action };
-    const { PublicKey } = JSON.parse(await sendToAws(request, signal));
+    const request = { service: 'kms', ...(await access(regionOf(id), action)), action };
+    const { PublicKey } = await callAws(request, 'TrentService.GetPublicKey', { KeyId: id }, signal);
     return `-----BEGIN PUBLIC KEY-----\n${PublicKey}\n-----END PUBLIC KEY-----\n`;
   };
 }

@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import type { SecretReader, SecretReference } from '../lib/http/secret.ts';
 import { isRecord } from '../lib/json/json.ts';
 import { SummarizedError } from '../lib/support/errors.ts';
-import { callAws } from './aws.ts';
+import { type AwsAccess, callAws, ownAccess, regionOf } from './aws.ts';
 
 /** Reads the first that is there of the variable, the file and the AWS secret. */
 export function secretReader({ env, file, secretsManager, ssm }: SecretReference): SecretReader {
@@ -25,11 +25,22 @@ function readIfThere(file: string): Promise<string> {
   });
 }
 
+function reading(service: string, id: string): AwsAccess & { service: string; action: string } {
+  const action = `read ${id}`;
+  return { service, action, ...ownAccess(regionOf(id), action) };
+}
+
 async function fromSecretsManager(id: string, signal: AbortSignal): Promise<unknown> {
-  return (await callAws('secretsmanager', 'secretsmanager.GetSecretValue', id, { SecretId: id }, signal)).SecretString;
+  return (await callAws(reading('secretsmanager', id), 'secretsmanager.GetSecretValue', { SecretId: id }, signal))
+    .SecretString;
 }
 
 async function fromParameterStore(id: string, signal: AbortSignal): Promise<unknown> {
-  const { Parameter } = await callAws('ssm', 'AmazonSSM.GetParameter', id, { Name: id, WithDecryption: true }, signal);
+  const { Parameter } = await callAws(
+    reading('ssm', id),
+    'AmazonSSM.GetParameter',
+    { Name: id, WithDecryption: true },
+    signal,
+  );
   return isRecord(Parameter) ? Parameter.Value : undefined;
 }

@@ -4,10 +4,12 @@ import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { type AwsAccess, entryFor, loginInDockerConfig } from '../../functions/registries.ts';
+import type { AccessFinder } from '../../functions/aws.ts';
+import { entryFor, loginInDockerConfig } from '../../functions/registries.ts';
 import type { Login } from '../../lib/images/connection.ts';
 import { readDocument } from '../../lib/images/documents.ts';
 import { canonicalHost } from '../../lib/images/hosts.ts';
+import { awsKeys } from '../input/aws-keys.ts';
 import { readText } from '../input/files.ts';
 
 /** What `docker login` left for a host, in the config itself or with a credential helper. */
@@ -37,10 +39,8 @@ function askHelper(helper: string, server: string, signal: AbortSignal): Promise
 }
 
 /** As the AWS CLI finds them, so profiles and single sign-on work. */
-export const ownAwsAccess: AwsAccess = async (wanted, action) => {
-  const { defaultProvider } = await import('@aws-sdk/credential-provider-node');
+export const ownAwsAccess: AccessFinder = async (wanted, action) => {
   const region = wanted ?? process.env.AWS_REGION ?? process.env.AWS_DEFAULT_REGION;
   if (!region) throw new Error(`cannot ${action}: set AWS_REGION`);
-  const { accessKeyId, secretAccessKey, sessionToken } = await defaultProvider()();
-  return { keys: { accessKeyId, secretAccessKey, sessionToken }, region };
+  return { keys: await awsKeys(), region };
 };

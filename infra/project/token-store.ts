@@ -1,6 +1,6 @@
 // The fleet file's `tokens`: a place in AWS where a team and its CI share the clusters' tokens, one secret a cluster.
 
-import { sendToAws } from '../../functions/aws.ts';
+import { callAws } from '../../functions/aws.ts';
 import type { JsonSchema } from '../../lib/policy/policy.ts';
 import { messageOf, SummarizedError } from '../../lib/support/errors.ts';
 import { awsKeys } from '../input/aws-keys.ts';
@@ -66,10 +66,9 @@ async function call(
   input: object,
 ): Promise<{ Parameter?: { Value?: string }; SecretString?: string } | undefined> {
   const [service, prefix] = ssm ? ['ssm', 'AmazonSSM'] : ['secretsmanager', 'secretsmanager'];
-  const headers = { 'content-type': 'application/x-amz-json-1.1', 'x-amz-target': `${prefix}.${operation}` };
-  const request = { service, region, headers, body: JSON.stringify(input), action: `use ${name}` };
   try {
-    return JSON.parse(await sendToAws({ ...request, keys: await awsKeys() }, AbortSignal.timeout(TIMEOUT_MS)));
+    const request = { service, region, keys: await awsKeys(), action: `use ${name}` };
+    return await callAws(request, `${prefix}.${operation}`, input, AbortSignal.timeout(TIMEOUT_MS));
   } catch (error) {
     if (error instanceof SummarizedError && ABSENT.includes(error.summary)) return undefined;
     throw new UserError(

@@ -17,7 +17,7 @@ export interface Answer extends Retryable {
 }
 
 export interface ExchangeOptions extends RequestOptions {
-  body?: string;
+  body?: string | Uint8Array;
   maxBytes: number;
 }
 

@@ -1,8 +1,7 @@
 // The scan records in S3, read with the user's own credentials.
 
-import { AwsClient } from 'aws4fetch';
-import { serviceUrl } from '../../../functions/aws.ts';
-import { messageOf } from '../../../lib/support/errors.ts';
+import { Bucket } from '../../../functions/bucket.ts';
+import { messageOf, SummarizedError } from '../../../lib/support/errors.ts';
 import { awsKeys, silenceSdkWarning } from '../../input/aws-keys.ts';
 import { UserError } from '../../input/diagnostics.ts';
 
@@ -41,42 +40,17 @@ export async function openBucket(address: string, givenRegion: string | undefine
   const [bucket = '', ...folders] = address.slice('s3://'.length).split('/').filter(Boolean);
   const fail = (error: unknown): never => {
     const help = 'it needs the region of the bucket, and AWS credentials that allow s3:ListBucket and s3:GetObject';
-    throw new UserError(`cannot read ${address}: ${messageOf(error)}`, help);
+    const cause = error instanceof SummarizedError ? error.summary : messageOf(error);
+    throw new UserError(`cannot read ${address}: ${cause}`, help);
   };
   const config = await import('@smithy/core/config');
   const findRegion = config.loadConfig(config.NODE_REGION_CONFIG_OPTIONS, config.NODE_REGION_CONFIG_FILE_OPTIONS);
   const region = givenRegion ?? (await findRegion().catch(fail));
-  const client = new AwsClient({ ...(await awsKeys().catch(fail)), service: 's3', region, retries: 3 });
-  const base = `${process.env.AWS_ENDPOINT_URL?.replace(/\/$/, '') || serviceUrl('s3', region)}/${encodeURIComponent(bucket)}`;
-  const get = async (path: string): Promise<string> => {
-    const answer = await client
-      .fetch(base + path, { redirect: 'manual', signal: AbortSignal.timeout(TIMEOUT_MS) })
-      .catch(fail);
-    const text = await answer.text().catch(fail);
-    return answer.ok ? text : fail(valuesOf('Code', text)[0] ?? `HTTP ${answer.status}`);
-  };
-
-  const keys: string[] = [];
-  const prefix = `${folders.join('/') || 'scans'}/`;
-  for (let isCut = true; isCut; ) {
-    // Keys come URL-encoded, and so need no XML parser.
-    const query = new URLSearchParams({
-      'list-type': '2',
-      'encoding-type': 'url',
-      prefix,
-      'start-after': keys.at(-1) ?? prefix,
-    });
-    const page = await get(`?${query}`);
-    keys.push(...valuesOf('Key', page).map((key) => decodeURIComponent(key.replaceAll('+', ' '))));
-    isCut = valuesOf('IsTruncated', page)[0] === 'true';
-  }
+  const client = new Bucket(bucket, { keys: await awsKeys().catch(fail), region }, TIMEOUT_MS);
+  const keys = await client.list(`${folders.join('/') || 'scans'}/`).catch(fail);
   const root = `s3://${bucket}/`;
   return {
     names: keys.filter((key) => key.endsWith('.json')).map((key) => root + key),
-    read: (name) => get(`/${name.slice(root.length).split('/').map(encodeURIComponent).join('/')}`),
+    read: async (name) => String((await client.get(name.slice(root.length)).catch(fail)) ?? fail('NoSuchKey')),
   };
-}
-
-function valuesOf(tag: string, xml: string): string[] {
-  return [...xml.matchAll(new RegExp(`<${tag}>([^<]*)<`, 'g'))].map(([, value = '']) => value);
 }

@@ -35,20 +35,6 @@ const SPECIAL: Record<string, string> = {
   JSONSchemaPropsOrStringArray: 'JSONSchemaProps | string[]',
 };
 
-// Policies were written against the types of Kubernetes 1.30, and must go on compiling.
-/** Whether a field is required, where 1.30 said otherwise. */
-const KEPT_REQUIRED: Record<string, boolean> = {
-  'StatefulSetSpec.serviceName': true,
-  'NetworkPolicySpec.podSelector': true,
-  'HostAlias.ip': false,
-  'HostIP.ip': false,
-  'PodIP.ip': false,
-};
-/** Fields that have been removed since, with their types. */
-const KEPT_FIELDS: Record<string, Record<string, string>> = {
-  PodResourceClaim: { source: '{ resourceClaimName?: string; resourceClaimTemplateName?: string }' },
-};
-
 const plane = await startControlPlane();
 const { gitVersion } = (await plane.api('GET', '/version')).body;
 const schemas: Record<string, Schema> = (await readPublished(plane)).schemas;
@@ -95,17 +81,13 @@ function interfaceOf(id: string, refer: (id: string) => string): string {
       ? { apiVersion: `'${apiVersionOf(own.group ?? '', own.version ?? '')}'`, kind: `'${own.kind}'` }
       : {};
   const fields = Object.entries<Schema>(schema.properties ?? {}).flatMap(([key, field]) => {
-    const isRequired = KEPT_REQUIRED[`${name}.${key}`] ?? schema.required?.includes(key);
+    const isRequired = schema.required?.includes(key);
     const written = `  ${key.includes('-') ? `'${key}'` : key}${isRequired ? '' : '?'}`;
     return Object.hasOwn(constants, key)
       ? `${written}: ${constants[key]};`
       : [...commentOf(field, '  '), `${written}: ${typeOf(field, refer)};`];
   });
-  const removed = Object.entries(KEPT_FIELDS[name] ?? {}).flatMap(([key, type]) => [
-    `  /** @deprecated Kubernetes ${gitVersion} no longer has this field. */`,
-    `  ${key}?: ${type};`,
-  ]);
-  return [...commentOf(schema, ''), `export interface ${name} {`, ...fields, ...removed, '}'].join('\n');
+  return [...commentOf(schema, ''), `export interface ${name} {`, ...fields, '}'].join('\n');
 }
 
 const modules = new Map<string, { imports: Set<string>; interfaces: Map<string, string> }>();

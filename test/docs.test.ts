@@ -9,7 +9,7 @@ import { scratch } from './support/scratch.ts';
 import { envWith, needs } from './support/tools.ts';
 
 const MANUAL = listFiles(join(ROOT, 'docs')).filter((file) => file.endsWith('.md'));
-const PAGES = [...MANUAL, join(ROOT, 'README.md'), join(ROOT, 'CONTRIBUTING.md')];
+const PAGES = [...MANUAL, ...['README.md', 'CONTRIBUTING.md', 'CHANGELOG.md'].map((name) => join(ROOT, name))];
 
 const read = (path) => readFileSync(path, 'utf8');
 

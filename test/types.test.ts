@@ -31,23 +31,27 @@ pod.spec.resource;
 export const memory: number | undefined = pod.spec.resources?.limits?.memory;
 `;
 
-/** What the types of Kubernetes 1.30 allowed, and 1.34's schema alone would not. */
-const EARLIER = `import { type LabelSelector, matchesSelector, type NetworkPolicy, type Pod, type StatefulSet } from 'pratique';
+/** Which fields are required, and which exist, is as 1.34's schema says. */
+const EXACT = `import { type LabelSelector, matchesSelector, type NetworkPolicy, type Pod, type StatefulSet } from 'pratique';
 declare const pod: Pod, set: StatefulSet, policy: NetworkPolicy, selector: LabelSelector;
 
+// @ts-expect-error: may be absent
 export const service: string = set.spec.serviceName;
-export const labels = policy.spec.podSelector.matchLabels;
-export const claim: string | undefined = pod.spec.resourceClaims?.[0]?.source?.resourceClaimName;
-export const kind: 'Pod' = pod.kind;
-export const status: Pod['status'] = { podIPs: [{}], hostIPs: [{}] };
-export const operator: 'In' | 'NotIn' | 'Exists' | 'DoesNotExist' | undefined = selector.matchExpressions?.[0]?.operator;
+// @ts-expect-error: may be absent
+policy.spec.podSelector.matchLabels;
+// @ts-expect-error: no such field
+pod.spec.resourceClaims?.[0]?.source;
+// @ts-expect-error: lacks the ip
 pod.spec.hostAliases = [{ hostnames: ['a'] }];
+export const ips: string[] = [...(pod.status?.podIPs ?? []), ...(pod.status?.hostIPs ?? [])].map(({ ip }) => ip);
+export const kind: 'Pod' = pod.kind;
+export const operator: 'In' | 'NotIn' | 'Exists' | 'DoesNotExist' | undefined = selector.matchExpressions?.[0]?.operator;
 pod.spec.restartPolicy = service;
-matchesSelector(selector, labels);
+matchesSelector(selector, policy.spec.podSelector?.matchLabels);
 `;
 
-test("the starter compiles, and so do policies that use 1.34's fields or were written against 1.30's", async () => {
-  const app = scratch({ ...scaffold('*'), 'policies/current.ts': CURRENT, 'policies/earlier.ts': EARLIER });
+test('the starter compiles, and the types describe Kubernetes 1.34', async () => {
+  const app = scratch({ ...scaffold('*'), 'policies/current.ts': CURRENT, 'policies/exact.ts': EXACT });
   mkdirSync(join(app, 'node_modules'));
   symlinkSync(ROOT, join(app, 'node_modules/pratique'));
   symlinkSync(join(ROOT, 'node_modules/@types'), join(app, 'node_modules/@types'));

@@ -1111,13 +1111,13 @@ export interface HostAlias {
   /** Hostnames for the above IP address. */
   hostnames?: string[];
   /** IP address of the host file entry. */
-  ip?: string;
+  ip: string;
 }
 
 /** HostIP represents a single IP address allocated to the host. */
 export interface HostIP {
   /** IP is the IP address assigned to the host */
-  ip?: string;
+  ip: string;
 }
 
 /** Represents a host path mapped into a pod. Host path volumes do not support ownership management or SELinux relabeling. */
@@ -2105,7 +2105,7 @@ export interface PodExtendedResourceClaimStatus {
 /** PodIP represents a single IP address allocated to the pod. */
 export interface PodIP {
   /** IP is the IP address assigned to the pod */
-  ip?: string;
+  ip: string;
 }
 
 /** PodOS defines the OS parameters of a pod. */
@@ -2144,8 +2144,6 @@ export interface PodResourceClaim {
    * Exactly one of ResourceClaimName and ResourceClaimTemplateName must be set.
    */
   resourceClaimTemplateName?: string;
-  /** @deprecated Kubernetes v1.34.3 no longer has this field. */
-  source?: { resourceClaimName?: string; resourceClaimTemplateName?: string };
 }
 
 /** PodResourceClaimStatus is stored in the PodStatus for each PodResourceClaim which references a ResourceClaimTemplate. It stores the generated name for the corresponding ResourceClaim. */

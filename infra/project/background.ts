@@ -8,7 +8,7 @@ import { firstFew } from '../terminal/words.ts';
 import { BACKGROUND_DEFAULTS } from './background-schema.ts';
 import { appliesTo, type ConfiguredPolicy } from './configured-policies.ts';
 import type { ClusterEntry } from './fleet-schema.ts';
-import type { Project } from './load.ts';
+import type { Project } from './project.ts';
 import type { LoadedState } from './state/index.ts';
 
 export function generationsIn({ generations }: Project, cluster: Cluster): ConfiguredPolicy[] {

@@ -8,7 +8,7 @@ import { firstFew } from '../terminal/words.ts';
 import { appliesTo, type ConfiguredPolicy } from './configured-policies.ts';
 import { checkExceptedPolicies } from './exceptions.ts';
 import type { ClusterEntry } from './fleet-schema.ts';
-import type { Project } from './load.ts';
+import type { Project } from './project.ts';
 import { checkResources } from './resources.ts';
 
 export function checkCoherence(project: Project, diagnostics: Diagnostics): void {
@@ -71,4 +71,12 @@ function checkState(
 function namesOf(clusters: readonly ClusterEntry[]): string {
   const shown = firstFew(clusters.map(({ name }) => `"${name}"`));
   return clusters.length === 1 ? `cluster ${shown} has` : `clusters ${shown} have`;
+}
+
+export function checkRegistryCallers({ fleet, policies }: Project, diagnostics: Diagnostics): void {
+  if (fleet.value.registries?.length) return;
+  for (const { policy, at } of policies.filter(({ instance }) => instance.traits.calls?.length)) {
+    const help = 'list the hosts that it may call, as in "registries: [{ host: ghcr.io }]"';
+    diagnostics.error(at, `"${policy.name}" asks registries about images, and fleet.yaml lists none`, help);
+  }
 }

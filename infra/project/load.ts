@@ -1,37 +1,19 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { type Diagnostic, Diagnostics } from '../input/diagnostics.ts';
+import { Diagnostics } from '../input/diagnostics.ts';
 import type { Source } from '../input/source.ts';
-import type { CatalogPolicy } from '../languages/language.ts';
-import { type LoadedAuthorizers, loadAuthorizers } from './authorization/index.ts';
+import { loadAuthorizers } from './authorization/index.ts';
 import { checkBackground } from './background.ts';
 import { readPolicyFolder } from './catalog/policy-folder.ts';
-import { checkCoherence } from './coherence.ts';
-import { type ConfiguredPolicy, configurePolicies } from './configured-policies.ts';
+import { checkCoherence, checkRegistryCallers } from './coherence.ts';
+import { configurePolicies } from './configured-policies.ts';
 import { readFleetFile } from './fleet-file.ts';
 import type { FleetFile } from './fleet-schema.ts';
+import type { Project } from './project.ts';
 import { Registries } from './registries.ts';
 import { type LoadedState, loadState } from './state/index.ts';
 
-/** A folder with fleet.yaml and policies/, read and checked. */
-export interface Project {
-  dir: string;
-  fleet: Source<FleetFile>;
-  catalog: ReadonlyMap<string, CatalogPolicy>;
-  /** Those that judge requests. */
-  policies: readonly ConfiguredPolicy[];
-  /** Those that act between requests. */
-  generations: readonly ConfiguredPolicy[];
-  /** The CustomResourceDefinitions under policies/. */
-  crds: readonly unknown[];
-  /** By cluster name. */
-  states: ReadonlyMap<string, LoadedState>;
-  registries: Registries;
-  authorizers: LoadedAuthorizers;
-  /** The TypeScript files and all that they import. */
-  codeFiles: readonly string[];
-  warnings: readonly Diagnostic[];
-}
+export type { Project };
 
 /** Throws a UserError with everything that is wrong. */
 export async function loadProject(folder: string): Promise<Project> {
@@ -63,7 +45,7 @@ export async function loadProject(folder: string): Promise<Project> {
   };
   checkCoherence(project, diagnostics);
   checkBackground(project, diagnostics);
-  registries.checkCallers(project.policies);
+  checkRegistryCallers(project, diagnostics);
   diagnostics.throwIfErrors();
   return project;
 }

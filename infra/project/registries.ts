@@ -17,7 +17,6 @@ import { loadAuthority } from '../input/certificates.ts';
 import { type Diagnostics, didYouMean, type Position } from '../input/diagnostics.ts';
 import { flag, listOf, mapping, text } from '../input/schema-parts.ts';
 import type { Source } from '../input/source.ts';
-import type { ConfiguredPolicy } from './configured-policies.ts';
 import { allow, type LoadedSecret, loadSecret, secretSchema } from './state/secret.ts';
 
 export interface RegistryEntry extends Omit<RegistrySettings, 'ca'> {
@@ -79,14 +78,6 @@ export class Registries {
         ecr: account && region ? { account, region } : undefined,
       };
     });
-  }
-
-  checkCallers(policies: readonly ConfiguredPolicy[]): void {
-    if (this.#all.length > 0) return;
-    for (const { policy, at } of policies.filter(({ instance }) => instance.traits.calls?.length)) {
-      const help = 'list the hosts that it may call, as in "registries: [{ host: ghcr.io }]"';
-      this.#diagnostics.error(at, `"${policy.name}" asks registries about images, and fleet.yaml lists none`, help);
-    }
   }
 
   /** Warns of a pattern or a repository whose host is spelt out and is not listed. */

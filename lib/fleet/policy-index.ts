@@ -1,21 +1,21 @@
 import type { AdmissionRequest } from '../kubernetes/request.ts';
 import { listed, splitResource } from '../kubernetes/rule.ts';
 import { matchesRules } from '../policy/match.ts';
-import type { PlannedPolicy } from './plan.ts';
+import type { PolicyWithSettings } from './definition.ts';
 
 /** More than a cluster has resources. Callers can invent more. */
 const MAX_REMEMBERED_RESOURCES = 2000;
 
 /** Policies by group and resource, so that those for other resources cost a request nothing. */
-export class PolicyIndex {
-  readonly #policies: readonly PlannedPolicy[];
-  readonly #byResource = new Map<string, readonly PlannedPolicy[]>();
+export class PolicyIndex<T extends PolicyWithSettings> {
+  readonly #policies: readonly T[];
+  readonly #byResource = new Map<string, readonly T[]>();
 
-  constructor(policies: readonly PlannedPolicy[]) {
+  constructor(policies: readonly T[]) {
     this.#policies = policies;
   }
 
-  matching(request: AdmissionRequest): PlannedPolicy[] {
+  matching(request: AdmissionRequest): T[] {
     const { group, resource } = request.resource;
     const key = `${group}/${resource}`;
     let candidates = this.#byResource.get(key);

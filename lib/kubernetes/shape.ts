@@ -36,6 +36,9 @@ export type ShapeRef = Shape | `${string}.${string}`;
 
 export type Shapes = Record<string, Shape>;
 
+/** What fills in the defaults of a decoded value, by the name of its shape. */
+export type Defaulters = Record<string, (decoded: never) => void>;
+
 export function resolveShape(ref: ShapeRef, shapes: Shapes): Shape {
   return typeof ref === 'string' && ref.includes('.') ? (shapes[ref] ?? 'any') : (ref as Shape);
 }

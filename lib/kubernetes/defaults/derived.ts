@@ -7,12 +7,11 @@ import type { FlowSchemaSpec, QueuingConfiguration } from '../api/flowcontrol-v1
 import type { NetworkPolicySpec } from '../api/networking-v1.generated.ts';
 import type { RoleRef, Subject } from '../api/rbac-v1.generated.ts';
 import { NAMESPACE_NAME_LABEL } from '../selector.ts';
+import type { Defaulters } from '../shape.ts';
 import type { Namespace, Secret } from '../types.ts';
 import { POD_DEFAULTS } from './pods.ts';
 import { SERVICE_DEFAULTS } from './services.ts';
 import { WORKLOAD_DEFAULTS } from './workloads.ts';
-
-export type Defaulters = Record<string, (decoded: never) => void>;
 
 const RBAC = 'rbac.authorization.k8s.io';
 

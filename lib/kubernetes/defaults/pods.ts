@@ -1,7 +1,7 @@
 import type { Volume } from '../api/core-v1.generated.ts';
 import { parseImage } from '../image.ts';
+import type { Defaulters } from '../shape.ts';
 import type { Container, Pod, PodSpec } from '../types.ts';
-import type { Defaulters } from './derived.ts';
 import { requestWhatIsLimited, runningContainers } from './pod-resources.ts';
 
 function choosePullPolicy(container: Container): void {

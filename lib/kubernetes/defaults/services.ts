@@ -1,5 +1,5 @@
 import type { ServicePort, ServiceSpec } from '../api/core-v1.generated.ts';
-import type { Defaulters } from './derived.ts';
+import type { Defaulters } from '../shape.ts';
 
 export const SERVICE_DEFAULTS: Defaulters = {
   'core.v1.ServicePort'(port: ServicePort) {

@@ -1,7 +1,7 @@
 import type { DaemonSetUpdateStrategy, DeploymentStrategy, StatefulSetSpec } from '../api/apps-v1.generated.ts';
 import type { ReplicationController } from '../api/core-v1.generated.ts';
+import type { Defaulters } from '../shape.ts';
 import type { DaemonSet, Job } from '../types.ts';
-import type { Defaulters } from './derived.ts';
 
 export const TEMPLATE_GENERATION = 'deprecated.daemonset.template.generation';
 const MAX_INT32 = 2 ** 31 - 1;

@@ -2,7 +2,7 @@
 
 import { getOwn } from '../../json/json.ts';
 import type { Node } from '../api/core-v1.generated.ts';
-import type { Defaulters } from '../defaults/derived.ts';
+import type { Defaulters } from '../shape.ts';
 import type { KubernetesObject, Pod } from '../types.ts';
 
 const NOT_READY = 'node.kubernetes.io/not-ready';

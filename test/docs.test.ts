@@ -24,7 +24,7 @@ for (const page of [
   'reference/fleet-file.md',
   'reference/exceptions.md',
   'guides/rollout.md',
-  'guides/fleet.md',
+  'guides/enforcement.md',
 ]) {
   test(`the fleet file in ${page} builds`, async () => {
     assert.match(await pratiqueOk(['build', '--project', scratch(filesOf(page))]), /for 2 clusters/);

@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { after, before, describe, test } from 'node:test';
-import { callAws } from '../../functions/aws.ts';
+import { callAws, ownAccess } from '../../functions/aws.ts';
 import { ecrLogin } from '../../functions/registries.ts';
 import { loadVerifier } from '../lib/images/harness.ts';
 import { BY_KEY, startSignedRegistry, verifyingFleet } from '../support/images.ts';
@@ -12,7 +12,8 @@ import { needs } from '../support/tools.ts';
 
 describe('AWS', needs('moto_server'), () => {
   const { signal } = new AbortController();
-  const kms = (action, input): Promise<any> => callAws('kms', `TrentService.${action}`, '', input, signal);
+  const kms = (action, input): Promise<any> =>
+    callAws({ service: 'kms', action, ...ownAccess(undefined, action) }, `TrentService.${action}`, input, signal);
   let moto, registry;
   before(async () => {
     [moto, registry] = await Promise.all([startMoto(), startSignedRegistry()]);

@@ -118,7 +118,8 @@ async function add(name: string, options: Options, command: Command): Promise<vo
   console.log(
     `${existing ? `Gave cluster "${name}" a credential` : `Added cluster "${name}" in audit`}. Next, in this order:`,
   );
-  printSteps(name, kind);
+  const rollout = ['npx pratique rollout --watch 30s', `npx pratique status --cluster ${name}`];
+  printSteps(kind === 'url' ? rollout : stepsByHand(name, kind));
 }
 
 async function rotate(name: string, options: Options, command: Command): Promise<void> {
@@ -135,7 +136,7 @@ async function rotate(name: string, options: Options, command: Command): Promise
   console.log(
     `Cluster "${name}" now has ${plural(credentials.length + 1, 'credential')}, and all of them work. Next, in this order:`,
   );
-  printSteps(name, kind, `pratique cluster rotate ${name} --retire`);
+  printSteps([...stepsByHand(name, kind), `pratique cluster rotate ${name} --retire`]);
 }
 
 async function retire(name: string, _: Options, command: Command): Promise<void> {
@@ -221,12 +222,16 @@ async function addCredential(
   return kind;
 }
 
-function printSteps(name: string, kind: CredentialKind, ...further: string[]): void {
+/** A bearer token or a certificate takes a restart of the API server before the apply, which `rollout` cannot do. */
+function stepsByHand(name: string, kind: CredentialKind): string[] {
   const certificate = kind === 'clientCertificate' ? ' --client-cert PATH --client-key PATH' : '';
   const files = `pratique manifests --cluster ${name} --api-server-dir .pratique/${name}${certificate}   # then restart the API server with these files`;
   const apply = `pratique manifests --cluster ${name} | kubectl apply -f -`;
-  for (const step of ['serverless deploy', ...(kind === 'url' ? [] : [files]), apply, ...further])
-    console.log(`  ${step}`);
+  return ['serverless deploy', ...(kind === 'url' ? [] : [files]), apply];
+}
+
+function printSteps(steps: readonly string[]): void {
+  for (const step of steps) console.log(`  ${step}`);
 }
 
 function parseLabel(text: string): [string, string] {

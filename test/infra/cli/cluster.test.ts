@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { parse } from 'yaml';
 import { hashCredential } from '../../../lib/fleet/credentials.ts';
-import { BIN, pratique, pratiqueOk } from '../../support/pratique.ts';
+import { BIN, pratique, pratiqueOk, ROOT } from '../../support/pratique.ts';
 import { run } from '../../support/processes.ts';
 import { scratch } from '../../support/scratch.ts';
 
@@ -35,6 +35,13 @@ function projectWith(text = FLEET) {
 }
 
 const MANIFESTS = ['manifests', '--cluster', 'prod-eu', '--url', 'https://admission.example.com'];
+
+test('add suggests the next steps of Getting started', async () => {
+  const steps = (await projectWith().ok('cluster', 'add', 'staging')).match(/(?<=^ {2}).+/gm);
+  assert.deepEqual(steps, ['npx pratique rollout --watch 30s', 'npx pratique status --cluster staging']);
+  const guide = readFileSync(join(ROOT, 'docs/guides/getting-started.md'), 'utf8').split('\n');
+  for (const step of steps) assert.ok(guide.includes(step), step);
+});
 
 test('add starts a cluster in audit, with its token private and only the hash in the fleet file', async () => {
   const { folder, read, ok, tokens } = projectWith();

@@ -85,7 +85,7 @@ export async function sendSigned(
   // AWS throttles with status 400.
   const mayPass = (answer: RawAnswer): boolean =>
     isBusy(answer) || (answer.status === 400 && faultOf(answer).startsWith('Throttling'));
-  const answer = await withRetries(() => exchangeBytes(url, options), signal, mayPass);
+  const answer = await withRetries(() => exchangeBytes(url, options), signal, { mayPass });
   if (answer.status === 200) return answer.content;
   throw new SummarizedError(faultOf(answer), `cannot ${action}: ${faultOf(answer)}`);
 }

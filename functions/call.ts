@@ -2,7 +2,7 @@ import type { APIGatewayProxyEventV2 } from 'aws-lambda';
 import { authenticate, type Strength } from '../lib/fleet/credentials.ts';
 import type { Cluster } from '../lib/fleet/definition.ts';
 import type { Fleet } from '../lib/fleet/fleet.ts';
-import { isScope } from '../lib/fleet/scope.ts';
+import { readSegments } from '../lib/installation/url.ts';
 import { Deadline } from '../lib/support/deadline.ts';
 
 /** The parts of an HTTP API event that the handlers read. */
@@ -55,7 +55,7 @@ const MAX_TIMEOUT_MS = 30_000;
 export function readCall(fleet: Fleet, route: CallRules, event: GatewayEvent, host: HostContext): Call {
   const [, , named = '', ...rest] = (event.rawPath ?? '').split('/');
   const cluster = fleet.cluster(event.pathParameters?.cluster ?? named);
-  const segments = event.pathParameters?.proxy?.split('/') ?? rest;
+  const { token, scope } = readSegments(event.pathParameters?.proxy?.split('/') ?? rest);
   const certificate = event.requestContext?.authentication?.clientCert?.clientCertPem;
   const isOpen = host.openWithoutCredentials === true && !cluster?.credentials?.length;
   const strength = isOpen
@@ -63,7 +63,7 @@ export function readCall(fleet: Fleet, route: CallRules, event: GatewayEvent, ho
     : authenticate(cluster, {
         bearer: /^Bearer +(.+)$/i.exec(event.headers?.authorization ?? '')?.[1],
         clientCertificate: certificate && derOf(certificate),
-        url: route.acceptsUrlToken ? segments.find((segment) => !isScope(segment)) : undefined,
+        url: route.acceptsUrlToken ? token : undefined,
       });
   if (!cluster || !strength) throw new Unauthorized(cluster);
 
@@ -72,7 +72,7 @@ export function readCall(fleet: Fleet, route: CallRules, event: GatewayEvent, ho
   const deadline = new Deadline(
     Math.min(asked, host.getRemainingTimeInMillis?.() ?? asked, route.maxTimeoutMs ?? MAX_TIMEOUT_MS),
   );
-  return { cluster, strength, scope: segments.filter(isScope).join('/') || undefined, body, now: new Date(), deadline };
+  return { cluster, strength, scope, body, now: new Date(), deadline };
 }
 
 function derOf(pem: string): Buffer {

@@ -1,12 +1,13 @@
 // The reconcile function. A schedule has it queue a job for each cluster, and the queue has it run one.
 
 import type { SQSBatchResponse, SQSRecord } from 'aws-lambda';
-import { ClusterApi } from '../lib/background/generation/api.ts';
+import type { PassEvent } from '../lib/background/generation/event.ts';
+import { failure } from '../lib/background/generation/event.ts';
 import { readReference } from '../lib/background/generation/marks.ts';
-import { failure, type Outcome } from '../lib/background/generation/outcome.ts';
 import { type Cursor, type Generations, runPass } from '../lib/background/generation/pass.ts';
 import { type Job, readJob } from '../lib/background/jobs.ts';
 import type { ScanStep, ScheduledScan, scanAndStore } from '../lib/background/scheduled-scan.ts';
+import { KubernetesClient } from '../lib/cluster/client.ts';
 import type { Cluster } from '../lib/fleet/definition.ts';
 import type { Fleet } from '../lib/fleet/fleet.ts';
 import { type ClientSettings, JsonClient } from '../lib/http/client.ts';
@@ -42,10 +43,15 @@ const CALL_TIMEOUT_MS = 30_000;
 
 export function createReconciler(fleet: Fleet, { generations, writers, repairMinutes, scans }: Background): Reconciler {
   if (process.env.AWS_LAMBDA_RUNTIME_API) surviveStrayErrors();
-  const clients = new Map<ClientSettings, JsonClient>();
-  const patient = (settings: ClientSettings): ClientSettings => ({ ...settings, timeoutMs: CALL_TIMEOUT_MS });
-  const clientFor = (settings: ClientSettings): JsonClient =>
-    remembered(clients, settings, () => new JsonClient(patient(settings)));
+  const connections = new Map<ClientSettings, JsonClient>();
+  const clientFor = (settings: ClientSettings): KubernetesClient =>
+    new KubernetesClient(
+      remembered(
+        connections,
+        settings,
+        () => new JsonClient({ ...settings, timeoutMs: CALL_TIMEOUT_MS, isPatient: true }),
+      ),
+    );
   const log = (line: object, counts: Counts = {}): void =>
     writeLog(new Date(), { event: 'reconcile', build: fleet.definition.buildId, ...line }, counts);
 
@@ -56,8 +62,8 @@ export function createReconciler(fleet: Fleet, { generations, writers, repairMin
   ): Promise<Cursor | undefined> {
     const settings = writers.get(cluster.name);
     if (!settings) return undefined;
-    const report = ({ detail: _, ...outcome }: Outcome): void =>
-      log({ ...job, resume: undefined, ...outcome }, { PolicyErrors: Number(outcome.action === 'error') });
+    const report = ({ detail: _, ...event }: PassEvent): void =>
+      log({ ...job, resume: undefined, ...event }, { PolicyErrors: Number(event.action === 'error') });
     const { unchanged, paused } = await runPass({
       generations,
       cluster,
@@ -65,7 +71,7 @@ export function createReconciler(fleet: Fleet, { generations, writers, repairMin
       mustPause,
       now: new Date(),
       ...(job.task === 'hint' ? { only: readReference(job.trigger) } : { resume: job.resume }),
-      api: new ClusterApi(patient(settings), clientFor(settings)),
+      client: clientFor(settings),
     });
     log({ ...job, unchanged, goesOn: paused !== undefined });
     return paused;

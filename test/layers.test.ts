@@ -10,7 +10,7 @@ import { ROOT } from './support/pratique.ts';
 
 /** Each imports only from those before it. lib/index.ts, the public API, stands where the built-ins can use it. */
 const ORDER = [
-  ...'support json kubernetes http cluster images policy index.ts languages policies fleet admission authorization background'
+  ...'support json kubernetes http cluster images policy index.ts languages policies fleet installation admission authorization background'
     .split(' ')
     .map((name) => `lib/${name}`),
   'functions',

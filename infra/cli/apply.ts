@@ -1,13 +1,15 @@
 import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
+import { isConfiguration } from '../../lib/installation/names.ts';
 import { eksAccessNotes } from '../deploy/manifests/eks-access.ts';
 import type { TargetOptions } from '../deploy/manifests/target.ts';
 import { Diagnostics } from '../input/diagnostics.ts';
 import { connect } from '../kubernetes/kubeconfig/connect.ts';
-import { applyTo, isHealthy, refuseOtherCluster, wantedObjects } from '../operate/apply/apply.ts';
-import { isConfiguration, ObjectWriter, readOwnObjects } from '../operate/apply/own-objects.ts';
+import { applyTo, wantedObjects } from '../operate/apply/apply.ts';
 import { formatApplication, formatChanges } from '../operate/apply/text.ts';
-import { examine } from '../operate/doctor/examine.ts';
+import { isHealthy } from '../operate/installation/diagnosis.ts';
+import { examine, refuseOtherCluster } from '../operate/installation/examine.ts';
+import { pruneObjects, readOwnObjects } from '../operate/installation/own-objects.ts';
 import { readFleetFile } from '../project/fleet-file.ts';
 import { instantiate } from '../project/instantiate.ts';
 import { selectClusters } from '../project/select-clusters.ts';
@@ -68,9 +70,8 @@ async function switchOff(options: Options, command: Command): Promise<void> {
   const clusters = selectClusters(readFleetFile(resolve(projectDirOf(command)), new Diagnostics()), options);
   await reportOn(clusters, options, 'Switching off', async (cluster) => {
     const { client } = await connect(contextOf(cluster, options));
-    const writer = new ObjectWriter(client, options.dryRun);
-    await writer.prune((await readOwnObjects(client)).filter(isConfiguration));
-    const { changes } = writer;
+    const configurations = (await readOwnObjects({ cluster, client })).filter(isConfiguration);
+    const changes = await pruneObjects({ cluster, client }, configurations, [], options.dryRun);
     const heading = `${cluster.name}: ${changes.length > 0 ? 'switched off' : 'was off'}${options.dryRun ? ' (dry run)' : ''}`;
     return {
       text: [heading, ...formatChanges(changes)].join('\n'),

@@ -1,11 +1,12 @@
 import { join, resolve } from 'node:path';
 import type { Command } from 'commander';
 import type { Fleet } from '../../lib/fleet/fleet.ts';
+import type { Target } from '../../lib/installation/url.ts';
 import { authorizationFiles } from '../deploy/manifests/authorization.ts';
 import { clusterObjects, targetFor } from '../deploy/manifests/cluster-objects.ts';
 import { type ApiServerCredential, admissionFiles, type ControlPlaneSetup } from '../deploy/manifests/control-plane.ts';
 import { eksAccessNotes } from '../deploy/manifests/eks-access.ts';
-import { demandCredential, type Target, type TargetOptions } from '../deploy/manifests/target.ts';
+import { demandCredential, type TargetOptions } from '../deploy/manifests/target.ts';
 import { UserError } from '../input/diagnostics.ts';
 import { writeSecretFile } from '../input/private-files.ts';
 import { toYaml } from '../input/to-yaml.ts';

@@ -1,14 +1,13 @@
 import type { Command } from 'commander';
-import { ClusterApi } from '../../lib/background/generation/api.ts';
-import type { Outcome } from '../../lib/background/generation/outcome.ts';
+import type { PassEvent } from '../../lib/background/generation/event.ts';
 import { type Generations, runPass } from '../../lib/background/generation/pass.ts';
 import { prune } from '../../lib/background/generation/prune.ts';
+import { readApplied } from '../../lib/installation/applied.ts';
 import { messageOf } from '../../lib/support/errors.ts';
 import { UserError } from '../input/diagnostics.ts';
 import { connect } from '../kubernetes/kubeconfig/connect.ts';
-import { refuseOtherCluster } from '../operate/apply/apply.ts';
-import { readApplied } from '../operate/doctor/applied.ts';
-import { formatOutcome, formatSummary } from '../operate/reconcile/text.ts';
+import { refuseOtherCluster } from '../operate/installation/examine.ts';
+import { formatEvent, formatSummary } from '../operate/reconcile/text.ts';
 import { instantiateGenerations } from '../project/background-bundle.ts';
 import type { ClusterEntry } from '../project/fleet-schema.ts';
 import type { Project } from '../project/load.ts';
@@ -58,14 +57,14 @@ async function reconcileOne(
   const choice = contextOrCurrent(cluster, options);
   // The current context could be any cluster, so only a kubeconfig that was named, or a dry run, may fall back on it.
   const orCurrent = choice.orCurrent && (dryRun || options.kubeconfig !== undefined);
-  const { client, settings, description } = await connect({ ...choice, orCurrent });
+  const { client, description } = await connect({ ...choice, orCurrent });
   // The kubeconfig's user need not be allowed to see the configurations.
   const applied = await readApplied(client).catch(() => undefined);
   if (applied) refuseOtherCluster({ project, cluster, applied });
 
-  const outcomes: Outcome[] = [];
-  const report = (outcome: Outcome): void => void outcomes.push(outcome);
-  const pass = { api: new ClusterApi(settings, client), generations, cluster, dryRun, report, now: new Date() };
+  const outcomes: PassEvent[] = [];
+  const report = (outcome: PassEvent): void => void outcomes.push(outcome);
+  const pass = { client, generations, cluster, dryRun, report, now: new Date() };
   const asUserError = (error: unknown): never => {
     throw new UserError(`${description}: ${messageOf(error)}`);
   };
@@ -76,11 +75,11 @@ async function reconcileOne(
   const errors = outcomes.filter(({ action }) => action === 'error');
   const isShort = outcomes.some(({ action }) => action === 'conflict' || action === 'missing');
   const reason = dryRun ? 'a dry run' : cluster.enforcement === 'audit' ? 'it is at audit' : undefined;
-  const lines = outcomes.filter(({ action }) => action !== 'error').map(formatOutcome);
+  const lines = outcomes.filter(({ action }) => action !== 'error').map(formatEvent);
   return {
     text: [...lines, formatSummary(cluster.name, outcomes, unchanged, reason)].join('\n'),
     json: { cluster: cluster.name, dryRun, unchanged, outcomes },
-    errors: errors.map(formatOutcome),
+    errors: errors.map(formatEvent),
     exitCode: errors.length > 0 ? EXIT.unevaluated : isShort ? EXIT.denied : EXIT.fine,
   };
 }

@@ -1,8 +1,8 @@
 import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { type Command, Option } from 'commander';
 import { describeObject } from '../../lib/background/offline/object-name.ts';
-import type { ServedType } from '../../lib/background/scan/discovery.ts';
 import { nextScanRecord, type ScanOutcome } from '../../lib/background/scan-record.ts';
+import type { ServedType } from '../../lib/cluster/client.ts';
 import type { Exception } from '../../lib/fleet/definition.ts';
 import { registryOf } from '../../lib/kubernetes/registry/index.ts';
 import { toYaml } from '../input/to-yaml.ts';

@@ -1,12 +1,12 @@
 import type { Command } from 'commander';
+import { appliedTarget, readApplied } from '../../lib/installation/applied.ts';
 import { remembered } from '../../lib/support/remembered.ts';
 import { targetFor } from '../deploy/manifests/cluster-objects.ts';
 import type { TargetOptions } from '../deploy/manifests/target.ts';
 import { readCertificates } from '../input/certificates.ts';
 import { connect } from '../kubernetes/kubeconfig/connect.ts';
 import { deployedBuild, type State, staleness } from '../operate/apply/status.ts';
-import { readApplied } from '../operate/doctor/applied.ts';
-import { appliedTarget, examine } from '../operate/doctor/examine.ts';
+import { examine } from '../operate/installation/examine.ts';
 import { instantiate } from '../project/instantiate.ts';
 import { selectClusters } from '../project/select-clusters.ts';
 import { stageOf } from '../project/stages.ts';

@@ -1,9 +1,9 @@
 // Who must keep working whatever the chain says. The generated match conditions are written from the same lists.
 
+import { accountIn, READER } from '../installation/names.ts';
 import type { AccessRequest } from '../kubernetes/access-request.ts';
 
-export const READER = { name: 'pratique-reader', namespace: 'kube-system' } as const;
-export const STATE_READER = `system:serviceaccount:${READER.namespace}:${READER.name}`;
+export const STATE_READER = accountIn({}, READER);
 
 export const SYSTEM_USERS: readonly string[] = [
   'system:apiserver',

@@ -1,6 +1,7 @@
 // One cluster's stored scan. It names objects and says what is wrong with them, and never holds an object's body.
 
 import type { Cluster, Enforcement } from '../fleet/definition.ts';
+import type { WebhookState } from '../installation/webhook-state.ts';
 import type { Labels } from '../kubernetes/selector.ts';
 
 export const SCAN_RECORD = { apiVersion: 'pratique/v1', kind: 'ScanRecord' } as const;
@@ -13,12 +14,6 @@ const MAX_MESSAGE_LENGTH = 1000;
 
 /** `incomplete`: some of the cluster could not be read or judged. `unknown`: none of it could. */
 export type ScanStatus = 'complete' | 'incomplete' | 'unknown';
-
-export interface WebhookState {
-  /** `unknown` when the configurations were not looked at, or could not be read. */
-  state: 'current' | 'stale' | 'missing' | 'unknown';
-  detail?: string;
-}
 
 /** What one policy has against one workload, or against one object that has no owner. */
 export interface ScannedFinding {

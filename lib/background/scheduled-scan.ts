@@ -2,15 +2,14 @@
 
 import type { PolicyResult } from '../admission/decision.ts';
 import { withoutPasswords } from '../admission/redact.ts';
+import type { KubernetesClient, ServedType } from '../cluster/client.ts';
 import type { Cluster } from '../fleet/definition.ts';
 import type { Fleet } from '../fleet/fleet.ts';
-import type { JsonClient } from '../http/client.ts';
+import { webhookState } from '../installation/webhook-state.ts';
 import type { Registry } from '../kubernetes/registry/index.ts';
 import { messageOf } from '../support/errors.ts';
-import type { ServedType } from './scan/discovery.ts';
 import { type PausedScan, scanPart } from './scan/scan.ts';
 import { datedRecordKey, latestRecordKey, nextScanRecord, type ScanOutcome, type ScanRecord } from './scan-record.ts';
-import { webhookState } from './webhook-state.ts';
 
 /** JSON by key. `get` gives undefined only for a key that is known not to be there. */
 export interface Store {
@@ -25,7 +24,7 @@ export interface ScanStep {
 }
 
 export interface ScheduledScan extends ScanStep {
-  client: JsonClient;
+  client: KubernetesClient;
   fleet: Fleet;
   cluster: Cluster;
   registry: Registry;

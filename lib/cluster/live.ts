@@ -1,12 +1,12 @@
-import type { JsonClient } from '../http/client.ts';
-import { freezeJson, isRecord } from '../json/json.ts';
+import { freezeJson, isRecord, stringifyJson } from '../json/json.ts';
 import type { ResourceType } from '../kubernetes/resources.ts';
 import { collectionPath, isPossibleName, pluralOf } from '../kubernetes/resources.ts';
 import { allOfSelectors, matchesSelector } from '../kubernetes/selector.ts';
-import type { KubernetesObject } from '../kubernetes/types.ts';
+import type { KubernetesObject, Unstructured } from '../kubernetes/types.ts';
 import { Cache, type Load, type Loaded } from '../support/cache.ts';
 import { SummarizedError } from '../support/errors.ts';
-import { ApiError, bodyOf, listPages, statusOf, toObject } from './api.ts';
+import { ApiError, hasStatus, withoutManagedFields } from './answers.ts';
+import { type KubernetesClient, LARGE_PAGE } from './client.ts';
 import { selectorParameters } from './query.ts';
 import { ACCESS_REVIEWS } from './scoped.ts';
 import type { AccessAnswer, AccessQuestion, ListQuery, ObjectQuery, StateSource } from './state.ts';
@@ -23,11 +23,11 @@ let sources = 0;
 
 /** A cluster's API server, behind a short cache. */
 export class LiveState implements StateSource {
-  readonly #client: JsonClient;
+  readonly #client: KubernetesClient;
   readonly #lifetimeMs: number;
   readonly #id = sources++;
 
-  constructor(client: JsonClient, cacheSeconds = 5) {
+  constructor(client: KubernetesClient, cacheSeconds = 5) {
     this.#client = client;
     this.#lifetimeMs = cacheSeconds * 1000;
   }
@@ -37,11 +37,9 @@ export class LiveState implements StateSource {
     if (!isPossibleName(name) || (namespace && !isPossibleName(namespace))) return undefined;
     const path = `${collectionPath(query, namespace)}/${encodeURIComponent(name)}`;
     const [object] = await this.#read(path, query.fresh, signal, async (shared) => {
-      const answer = await this.#client.call('GET', path, undefined, shared);
-      // A 404 that does not name the object is about its kind, or comes from a proxy.
-      const isMissing = answer.status === 404 && statusOf(answer).details?.name === name;
-      const found = isMissing ? [] : [toObject(query, bodyOf(answer, `get ${pluralOf(query)}`))];
-      return this.#loaded(found, answer.bytes);
+      const found = await this.#client.get(query, query, shared);
+      const objects = found ? [withoutManagedFields(found)] : [];
+      return this.#loaded(objects, stringifyJson(objects).length);
     }).catch(summarize('get', query));
     return object;
   }
@@ -54,14 +52,14 @@ export class LiveState implements StateSource {
     return this.#read(key, query.fresh, signal, async (shared) => {
       const found: KubernetesObject[] = [];
       let bytes = 0;
-      for await (const page of listPages(this.#client, query, shared)) {
+      for await (const page of this.#client.pages(query, { limit: LARGE_PAGE, signal: shared })) {
         bytes += page.bytes;
         if (bytes > MAX_BYTES) {
           const summary = 'they take more than 32 MiB';
           throw new SummarizedError(summary, `${summary}; narrow the query`);
         }
         for (const object of page.objects)
-          if (matchesSelector(labelSelector, object.metadata.labels)) found.push(object);
+          if (matchesSelector(labelSelector, object.metadata.labels)) found.push(withoutManagedFields(object));
       }
       return this.#loaded(found, bytes);
     }).catch(summarize('list', query));
@@ -69,17 +67,16 @@ export class LiveState implements StateSource {
 
   async create(type: ResourceType, object: KubernetesObject, signal: AbortSignal): Promise<void> {
     await this.#client
-      .call('POST', collectionPath(type, object.metadata.namespace), object, signal)
-      .then((answer) => statusOf(answer).reason === 'AlreadyExists' || bodyOf(answer, `create ${pluralOf(type)}`))
+      .create(type, object, { signal })
+      .catch((error) => (hasStatus(error, 409) && error.reason === 'AlreadyExists') || Promise.reject(error))
       .catch(summarize('create', type));
   }
 
   async checkAccess(spec: AccessQuestion, signal: AbortSignal): Promise<AccessAnswer> {
     const { apiVersion, kind } = ACCESS_REVIEWS;
-    const { status } = await this.#client
-      .call('POST', collectionPath(ACCESS_REVIEWS), { apiVersion, kind, spec }, signal)
-      .then((answer) => bodyOf(answer, 'check access'))
-      .catch(summarize('create', ACCESS_REVIEWS));
+    const review: Unstructured = { apiVersion, kind, metadata: {}, spec };
+    const created = this.#client.create(ACCESS_REVIEWS, review, { signal }).catch(summarize('create', ACCESS_REVIEWS));
+    const { status } = (await created) as Unstructured;
     if (!isRecord(status)) throw new Error('cannot check access: the answer has no status');
     return { ...status, allowed: status.allowed === true };
   }

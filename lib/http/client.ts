@@ -27,6 +27,8 @@ export interface ClientSettings {
   headers?: Record<string, string | string[]>;
   /** For one call, with its retries and the reading of its credential. 10 s unless given. */
   timeoutMs?: number;
+  /** Outside a review: waits as long and as often as a `Retry-After` asks, within `timeoutMs`. */
+  isPatient?: boolean;
   /** For one answer. 32 MiB unless given. */
   maxBytes?: number;
   agent?: Agent;
@@ -61,8 +63,10 @@ export class JsonClient {
     path: string,
     body: unknown,
     signal?: AbortSignal,
+    contentType = 'application/json',
   ): Promise<Answer> {
     signal?.throwIfAborted();
+    const content = body === undefined ? undefined : { text: stringifyJson(body), type: contentType };
     const { timeoutMs = 10_000 } = this.#settings;
     const abort = new AbortController();
     const timer = setTimeout(() => abort.abort(new SummarizedError(`no answer in ${timeoutMs} ms`)), timeoutMs);
@@ -71,10 +75,10 @@ export class JsonClient {
     try {
       const credential = await this.#credential(abort.signal, 0);
       const sentAt = this.#credentials.moment;
-      const answer = await this.#send(method, path, body, credential, abort.signal);
+      const answer = await this.#send(method, path, content, credential, abort.signal);
       if (answer.status !== 401) return answer;
       const renewed = await this.#credential(abort.signal, sentAt);
-      return equalJson(renewed, credential) ? answer : await this.#send(method, path, body, renewed, abort.signal);
+      return equalJson(renewed, credential) ? answer : await this.#send(method, path, content, renewed, abort.signal);
     } catch (error) {
       throw abort.signal.aborted ? abort.signal.reason : error;
     } finally {
@@ -107,11 +111,11 @@ export class JsonClient {
   #send(
     method: string,
     path: string,
-    body: unknown,
+    content: { text: string; type: string } | undefined,
     { token, cert, key }: ClientCredential,
     signal: AbortSignal,
   ): Promise<Answer> {
-    const { ca, serverName, verification, headers, maxBytes = 32 * 1024 * 1024 } = this.#settings;
+    const { ca, serverName, verification, headers, isPatient, maxBytes = 32 * 1024 * 1024 } = this.#settings;
     const { pathname, search } = this.#url;
     const options = {
       method,
@@ -119,11 +123,12 @@ export class JsonClient {
       headers: {
         accept: 'application/json',
         'user-agent': 'pratique',
-        ...(body !== undefined && { 'content-type': 'application/json' }),
+        // Node gives the body of a DELETE no length, and the API server would then delete with no preconditions.
+        ...(content && { 'content-type': content.type, 'content-length': Buffer.byteLength(content.text) }),
         ...(token && { authorization: `Bearer ${token}` }),
         ...headers,
       },
-      body: body === undefined ? undefined : stringifyJson(body),
+      body: content?.text,
       ...(serverName && { servername: serverName }),
       ...verification,
       agent: this.#agent,
@@ -133,6 +138,6 @@ export class JsonClient {
       maxBytes,
       signal,
     };
-    return withRetries(() => exchange(this.#url, options), signal);
+    return withRetries(() => exchange(this.#url, options), signal, { isPatient });
   }
 }

@@ -23,9 +23,12 @@ export function pluralOf({ kind, resource }: Pick<ResourceType, 'kind' | 'resour
   return /[^aeiou]y$/.test(singular) ? `${singular.slice(0, -1)}ies` : `${singular}s`;
 }
 
+export function apiPath(apiVersion: string): string {
+  return `/${groupOf(apiVersion) ? 'apis' : 'api'}/${apiVersion}`;
+}
+
 export function collectionPath(type: ResourceType, namespace?: string): string {
-  const root = `/${groupOf(type.apiVersion) ? 'apis' : 'api'}/${type.apiVersion}`;
-  return `${root}${namespace ? `/namespaces/${encodeURIComponent(namespace)}` : ''}/${pluralOf(type)}`;
+  return `${apiPath(type.apiVersion)}${namespace ? `/namespaces/${encodeURIComponent(namespace)}` : ''}/${pluralOf(type)}`;
 }
 
 /** No object has a name that would change the path which it stands in. */

@@ -33,3 +33,9 @@ export function messageOf(thrown: unknown): string {
     return 'unknown error';
   }
 }
+
+/** What may be logged of a failed call: the system's code for it, or else its summary. */
+export function causeOf(error: unknown): string {
+  const { code } = Object(error) as { code?: unknown };
+  return typeof code === 'string' && /^E[A-Z_]{3,30}$/.test(code) ? code : summarizeError(error);
+}

@@ -5,6 +5,7 @@ import { PutParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
 import fc from 'fast-check';
 import { readerObjects } from '../../infra/deploy/manifests/reader-role.ts';
 import { STATE_READER } from '../../lib/authorization/system.ts';
+import { KubernetesClient } from '../../lib/cluster/client.ts';
 import { LiveState } from '../../lib/cluster/live.ts';
 import { SnapshotState } from '../../lib/cluster/snapshot.ts';
 import { JsonClient } from '../../lib/http/client.ts';
@@ -199,7 +200,9 @@ describe(
       const type = { apiVersion: 'v1', kind: 'ConfigMap' };
       await plane.apply(readerObjects({ reads: [type] }));
       const token = await newReaderToken();
-      const live = new LiveState(new JsonClient({ url: plane.url, ca: plane.ca, credential: async () => ({ token }) }));
+      const live = new LiveState(
+        new KubernetesClient(new JsonClient({ url: plane.url, ca: plane.ca, credential: async () => ({ token }) })),
+      );
       const { signal } = new AbortController();
       const namesOf = async (state, query) =>
         (await state.list({ ...type, ...query }, signal)).map(({ metadata }) => metadata.name).sort();

@@ -5,8 +5,8 @@ import { after, before, describe, test } from 'node:test';
 import { CreateBucketCommand, GetObjectCommand, ListObjectsV2Command, S3Client } from '@aws-sdk/client-s3';
 import { PutParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
 import pMap from 'p-map';
-import { Overtaken } from '../../lib/background/generation/api.ts';
 import { prune } from '../../lib/background/generation/prune.ts';
+import { isConflict } from '../../lib/cluster/answers.ts';
 import { hashCredential } from '../../lib/fleet/credentials.ts';
 import { startControlPlane } from '../support/control-plane.ts';
 import { namespaceDefaults, networkPolicyIn, PASSWORD, pullSecret, secretIn, using } from '../support/generation.ts';
@@ -104,11 +104,8 @@ describe('work between requests, on a real API server with its controllers', nee
     test('neither an apply nor a deletion lands on an object that appeared after the read', async () => {
       const api = cluster.api();
       const late = { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'pull', namespace: 'taken' } };
-      await assert.rejects(api.apply(late, late, undefined, { fieldManager: 'test' }), Overtaken);
-      await assert.rejects(
-        api.delete(late, { ...late, metadata: { ...late.metadata, uid: 'an-earlier-one' } }),
-        Overtaken,
-      );
+      await assert.rejects(api.apply(late, late, undefined, { fieldManager: 'test' }), isConflict);
+      await assert.rejects(api.delete(late, { ...late.metadata, uid: 'an-earlier-one' }), isConflict);
     });
 
     test('nothing is deleted after a read that failed, though the policy swallowed the error', async () => {

@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
 import { instantiateGenerations } from '../../infra/project/background-bundle.ts';
 import { loadProject } from '../../infra/project/load.ts';
-import { ClusterApi } from '../../lib/background/generation/api.ts';
 import { runPass } from '../../lib/background/generation/pass.ts';
+import { KubernetesClient } from '../../lib/cluster/client.ts';
+import { JsonClient } from '../../lib/http/client.ts';
 import { remembered } from '../../lib/support/remembered.ts';
 import { pratique } from './pratique.ts';
 
@@ -56,7 +57,9 @@ export function using(plane) {
     namespace: (name, labels = {}, query = '') =>
       ok('POST', `/api/v1/namespaces${query}`, { metadata: { name, labels } }),
     api: (user = 'admin') =>
-      new ClusterApi({ url: plane.url, ca: plane.ca, credential: async () => ({ token: `token-${user}` }) }),
+      new KubernetesClient(
+        new JsonClient({ url: plane.url, ca: plane.ca, credential: async () => ({ token: `token-${user}` }) }),
+      ),
     /** One pass in this process. Gives a line for each outcome, such as `create Secret shop/pull`. */
     async pass(folder, { user = 'admin', work = runPass as any, ...more } = {}) {
       const { project, generations } = await remembered(loaded, folder, async () => {
@@ -66,7 +69,7 @@ export function using(plane) {
       const outcomes = [];
       const [cluster] = project.fleet.value.clusters;
       await work({
-        api: this.api(user),
+        client: this.api(user),
         generations,
         cluster,
         now: new Date(),

@@ -65,6 +65,7 @@ require('node:http').get('http://127.0.0.1:${(server.address() as any).port}/' +
   const harness = {
     stages,
     driver,
+    deploy: (name) => verbs.deploy(name, undefined, ''),
     onStep: async (_step): Promise<any> => {},
     async stop() {
       server.close();

@@ -2,6 +2,7 @@
 
 import { type Cluster, cappedEnforcement, type Exception } from '../../../lib/fleet/definition.ts';
 import { holdsIn, isExpired, policiesOf } from '../../../lib/fleet/exceptions.ts';
+import { MANAGED_BY } from '../../../lib/installation/names.ts';
 import type { Rule } from '../../../lib/kubernetes/rule.ts';
 import { allOfSelectors } from '../../../lib/kubernetes/selector.ts';
 import { matchesPodCreation } from '../../../lib/policy/workloads.ts';
@@ -11,7 +12,6 @@ import { appliesTo, type ConfiguredPolicy } from '../../project/configured-polic
 import type { Project } from '../../project/load.ts';
 import { namespaceExclusion, systemConditions } from '../manifests/exclusions.ts';
 import { webhookRules } from '../manifests/rules.ts';
-import { MANAGED_BY } from '../manifests/webhooks.ts';
 import { coveredBy } from './cel-text.ts';
 import { exportExpressions, NotExportable } from './expressions.ts';
 import { type Variant, variantsOf } from './variants.ts';

@@ -1,10 +1,10 @@
 // The identities of the reconcile function in a cluster: the writer, and the reader's further right to scan.
 
 import { emptyLedger, needsLedger } from '../../../lib/background/generation/ledger.ts';
-import { WEBHOOK_TYPES } from '../../../lib/background/webhook-state.ts';
 import type { Cluster } from '../../../lib/fleet/definition.ts';
 import { isExcludedResource } from '../../../lib/fleet/exclusions.ts';
 import { applySettings } from '../../../lib/fleet/settings.ts';
+import { CONFIGURATION_TYPES } from '../../../lib/installation/names.ts';
 import { kindsDefinedBy } from '../../../lib/kubernetes/registry/crds.ts';
 import { builtInKinds } from '../../../lib/kubernetes/registry/kinds.ts';
 import { groupOf, pluralOf } from '../../../lib/kubernetes/resources.ts';
@@ -17,8 +17,6 @@ import { NAMESPACES } from '../../kubernetes/special-kinds.ts';
 import { generationsIn } from '../../project/background.ts';
 import { appliesTo } from '../../project/configured-policies.ts';
 import type { Project } from '../../project/load.ts';
-
-export const WRITER = 'pratique-writer';
 
 /** Server-side apply is a patch, which needs `create` too where there is no object yet. */
 const VERBS = {
@@ -71,7 +69,10 @@ export function scannerRights(project: Project, cluster: Cluster): Right[] {
     .flatMap(({ instance, settings }) => applySettings(instance.traits as never, settings).match.rules)
     .filter(({ operations }) => listed(operations, 'CREATE'));
   const owners = matchesPodCreation({ rules }) ? workloadRules(['CREATE']) : [];
-  const always = [NAMESPACES, ...Object.values(WEBHOOK_TYPES)].map((type) => ({ ...type, verbs: ['list' as const] }));
+  const always = [NAMESPACES, ...Object.values(CONFIGURATION_TYPES)].map((type) => ({
+    ...type,
+    verbs: ['list' as const],
+  }));
   return merged([...rightsFor(always), ...rightsOn(project, [...rules, ...owners], ['list'], cluster.sendSecrets)]);
 }
 

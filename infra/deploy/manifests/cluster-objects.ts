@@ -2,6 +2,7 @@
 
 import { resolve } from 'node:path';
 import type { Fleet } from '../../../lib/fleet/fleet.ts';
+import type { Target } from '../../../lib/installation/url.ts';
 import type { KubernetesObject } from '../../../lib/kubernetes/types.ts';
 import type { ClusterEntry } from '../../project/fleet-schema.ts';
 import type { Project } from '../../project/load.ts';
@@ -9,7 +10,7 @@ import { endpointOf, stageOf } from '../../project/stages.ts';
 import { ledgersFor } from './background-roles.ts';
 import { hintConfigurations } from './hints.ts';
 import { readerObjectsFor } from './reader-role.ts';
-import { resolveTarget, type Target, type TargetOptions } from './target.ts';
+import { resolveTarget, type TargetOptions } from './target.ts';
 import { webhookConfigurations } from './webhooks.ts';
 
 /** In the order to apply them: the reader comes first, so that it exists by the time of the first review. */

@@ -1,7 +1,7 @@
 // Files for an API server whose flags the user owns.
 
 import { posix } from 'node:path';
-import type { Target } from './target.ts';
+import type { Target } from '../../../lib/installation/url.ts';
 
 /** The `user` of a kubeconfig. Empty for a cluster that is open on loopback. */
 export interface ApiServerCredential {

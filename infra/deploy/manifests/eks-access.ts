@@ -1,12 +1,11 @@
 import type { EksSettings } from '../../../functions/eks.ts';
-import { READER } from '../../../lib/authorization/system.ts';
+import { READER, WRITER } from '../../../lib/installation/names.ts';
 import { isScanned, isWritten } from '../../project/background.ts';
 import type { ClusterEntry } from '../../project/fleet-schema.ts';
 import { FUNCTIONS, type Project } from '../../project/load.ts';
 import { needsIn } from '../../project/needs.ts';
 import { shellLine } from '../../terminal/shell.ts';
 import { roleLogicalId } from '../aws/roles.ts';
-import { WRITER } from './background-roles.ts';
 
 /** What must be done in AWS, once, before the functions can read a cluster whose state has `eks`. */
 export function eksAccessNotes(project: Project, cluster: ClusterEntry): string[] {
@@ -17,7 +16,7 @@ export function eksAccessNotes(project: Project, cluster: ClusterEntry): string[
   // A principal has one access entry, so the function's own role gets both groups in it.
   const entries =
     scans && writes && !scans.roleArn && !writes.roleArn
-      ? [accessEntryCommand(writes, own, [READER.name, WRITER])]
+      ? [accessEntryCommand(writes, own, [READER, WRITER])]
       : [
           scans && accessEntryCommand(scans, scans.roleArn ?? own),
           writes && accessEntryCommand(writes, writes.roleArn ?? own, [WRITER]),
@@ -44,11 +43,7 @@ function readerNotes(project: Project, cluster: ClusterEntry): string[] {
   ];
 }
 
-function accessEntryCommand(
-  { cluster, region }: EksSettings,
-  principal: string,
-  groups: string[] = [READER.name],
-): string {
+function accessEntryCommand({ cluster, region }: EksSettings, principal: string, groups: string[] = [READER]): string {
   const place = ['--cluster-name', cluster, ...(region ? ['--region', region] : [])];
   const entry = ['--principal-arn', principal, '--kubernetes-groups', ...groups];
   return shellLine(['aws', 'eks', 'create-access-entry', ...place, ...entry]);

@@ -1,22 +1,20 @@
 // The webhook entries that tell the reconcile function where to look. They can neither refuse a write nor hold it long.
 
-import { ownNamespaceIn } from '../../../lib/background/generation/ledger.ts';
 import { GENERATION_LABEL } from '../../../lib/background/generation/marks.ts';
 import { HINT_SCOPES } from '../../../lib/background/jobs.ts';
 import type { Cluster } from '../../../lib/fleet/definition.ts';
+import { accountIn, HINTS, WRITER } from '../../../lib/installation/names.ts';
+import type { Target } from '../../../lib/installation/url.ts';
+import { webhookPath } from '../../../lib/installation/url.ts';
 import { groupOf, pluralOf } from '../../../lib/kubernetes/resources.ts';
 import { intersectRules, type Rule } from '../../../lib/kubernetes/rule.ts';
 import type { KubernetesObject } from '../../../lib/kubernetes/types.ts';
 import { generationsIn, isWritten } from '../../project/background.ts';
 import type { Project } from '../../project/load.ts';
-import { WRITER } from './background-roles.ts';
 import { namespaceExclusion, systemConditions } from './exclusions.ts';
-import { acceptedRules, platformMarks } from './platforms.ts';
+import { acceptedRules } from './platforms.ts';
 import { webhookRules } from './rules.ts';
-import type { Target } from './target.ts';
-import { CONFIGURATION_KINDS, clientConfig, MANAGED_BY } from './webhooks.ts';
-
-export const HINTS_NAME = 'pratique-hints';
+import { clientConfig, configurationOf, sparingEndpoint } from './webhooks.ts';
 
 const ALL = ['*'];
 const WRITES: Rule = { apiGroups: ALL, apiVersions: ALL, resources: ALL, operations: ['CREATE', 'UPDATE', 'DELETE'] };
@@ -47,24 +45,22 @@ export function hintConfigurations(
         operations: ['UPDATE', 'DELETE'],
       }),
     );
-  const ownNamespace = target.service ? [target.service.namespace] : [];
-  const settings = { ...cluster, excludeNamespaces: [...(cluster.excludeNamespaces ?? []), ...ownNamespace] };
   const notOwnWrites = {
     name: 'exclude-the-writer',
-    expression: `!(has(request.userInfo.username) && request.userInfo.username == 'system:serviceaccount:${ownNamespaceIn(cluster)}:${WRITER}')`,
+    expression: `!(has(request.userInfo.username) && request.userInfo.username == '${accountIn(cluster, WRITER)}')`,
   };
 
-  const entry = (about: keyof typeof HINT_SCOPES, wanted: Rule[], more?: object): object[] => {
+  const entry = (about: keyof typeof HINT_SCOPES, wanted: Rule[], more?: object): Record<string, unknown>[] => {
     const rules = webhookRules(acceptedRules(intersectRules(wanted, [WRITES]), cluster.platform), cluster.sendSecrets);
     if (rules.length === 0) return [];
-    const path = `/${['validate', cluster.name, urlToken, HINT_SCOPES[about]].filter(Boolean).join('/')}`;
+    const path = webhookPath('validate', cluster.name, urlToken, HINT_SCOPES[about]);
     const conditions = systemConditions(cluster, rules, 'validate');
     return [
       {
         name: `${about}.hints.pratique.internal`,
         clientConfig: clientConfig(target, path),
         rules,
-        namespaceSelector: namespaceExclusion(settings),
+        namespaceSelector: namespaceExclusion(sparingEndpoint(cluster, target)),
         matchConditions: about === 'generated' ? [...conditions, notOwnWrites] : conditions,
         ...more,
         failurePolicy: 'Ignore',
@@ -75,12 +71,6 @@ export function hintConfigurations(
     ];
   };
   const objectSelector = { matchExpressions: [{ key: GENERATION_LABEL, operator: 'Exists' }] };
-  const marks = platformMarks(cluster.platform);
-  const configuration = {
-    apiVersion: 'admissionregistration.k8s.io/v1',
-    kind: CONFIGURATION_KINDS.validate,
-    metadata: { name: HINTS_NAME, labels: { ...MANAGED_BY, ...marks }, ...(marks && { annotations: marks }) },
-    webhooks: [...entry('trigger', triggers), ...entry('generated', generated, { objectSelector })],
-  };
-  return [configuration];
+  const webhooks = [...entry('trigger', triggers), ...entry('generated', generated, { objectSelector })];
+  return [configurationOf('validate', HINTS, cluster, webhooks)];
 }

@@ -1,19 +1,21 @@
-import { READER } from '../../../lib/authorization/system.ts';
-import { ownNamespaceIn } from '../../../lib/background/generation/ledger.ts';
 import type { Cluster } from '../../../lib/fleet/definition.ts';
+import { MANAGED_BY, ownNamespaceIn, READER, WRITER } from '../../../lib/installation/names.ts';
 import type { KubernetesObject } from '../../../lib/kubernetes/types.ts';
 import { type Needs, rightsFor } from '../../../lib/policy/needs.ts';
 import { isScanned, isWritten } from '../../project/background.ts';
 import type { Project } from '../../project/load.ts';
 import { needsIn } from '../../project/needs.ts';
-import { scannerRights, WRITER, writerRights } from './background-roles.ts';
-import { MANAGED_BY } from './webhooks.ts';
+import { scannerRights, writerRights } from './background-roles.ts';
 
 const RBAC = 'rbac.authorization.k8s.io';
 
 /** The identity that live state reads with, allowed exactly what the policies declare. None where nothing is read. */
-export function readerObjects({ reads }: Needs, signsInByIam = false, namespace: string = READER.namespace): object[] {
-  return reads.length > 0 ? identityObjects(READER.name, rightsFor(reads), signsInByIam, namespace) : [];
+export function readerObjects(
+  { reads }: Needs,
+  signsInByIam = false,
+  namespace: string = ownNamespaceIn({}),
+): object[] {
+  return reads.length > 0 ? identityObjects(READER, rightsFor(reads), signsInByIam, namespace) : [];
 }
 
 function identityObjects(name: string, rules: readonly object[], signsInByIam: boolean, namespace: string): object[] {
@@ -50,7 +52,7 @@ export function readerObjectsFor(project: Project, cluster: Cluster): Kubernetes
     ...(isScanned(project, cluster) ? scannerRights(project, cluster) : []),
   ];
   return [
-    ...(rights.length > 0 ? identityObjects(READER.name, rights, state.eks !== undefined, namespace) : []),
+    ...(rights.length > 0 ? identityObjects(READER, rights, state.eks !== undefined, namespace) : []),
     ...(isWritten(project, cluster)
       ? identityObjects(WRITER, writerRights(project, cluster), state.writer?.eks !== undefined, namespace)
       : []),

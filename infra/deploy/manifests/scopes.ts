@@ -66,9 +66,6 @@ export function encodeScopes(plan: Plan, mutations: Plan, entries: readonly Entr
 }
 
 /** A scope less its slots, which are all that an edit of params or enforcement changes. */
-export function withoutSlots(segments: readonly string[]): string {
-  return segments
-    .join('/')
-    .replaceAll(`/${S2_PREFIX}`, '')
-    .replace(/\.[dw]\w+/g, '');
+export function withoutSlots(scope: string): string {
+  return scope.replaceAll(`/${S2_PREFIX}`, '').replace(/\.[dw]\w+/g, '');
 }

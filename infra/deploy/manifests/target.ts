@@ -1,3 +1,4 @@
+import type { Target } from '../../../lib/installation/url.ts';
 import { readCertificates } from '../../input/certificates.ts';
 import { UserError } from '../../input/diagnostics.ts';
 import { isLoopback } from '../../input/loopback.ts';
@@ -7,15 +8,6 @@ export interface TargetOptions {
   url?: string;
   service?: string;
   caFile?: string;
-}
-
-/** Where a cluster's API server finds the endpoint. */
-export interface Target {
-  /** With no final slash. For a service, the address that its certificate must name. */
-  baseUrl: string;
-  service?: { namespace: string; name: string; port: number };
-  /** In PEM. Without it the API server trusts its system's roots. */
-  ca?: string;
 }
 
 const LABEL = '[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?';

@@ -1,6 +1,9 @@
 import { type Cluster, failurePolicyOf, timeoutSecondsOf } from '../../../lib/fleet/definition.ts';
 import type { Fleet } from '../../../lib/fleet/fleet.ts';
 import { PHASES, type Phase, type PlannedPolicy } from '../../../lib/fleet/plan.ts';
+import { CONFIGURATION_TYPES, configurationName, MANAGED_BY } from '../../../lib/installation/names.ts';
+import type { Target } from '../../../lib/installation/url.ts';
+import { webhookPath } from '../../../lib/installation/url.ts';
 import { allOfSelectors } from '../../../lib/kubernetes/selector.ts';
 import type { KubernetesObject } from '../../../lib/kubernetes/types.ts';
 import { changesCluster } from '../../../lib/policy/needs.ts';
@@ -11,21 +14,12 @@ import { namespaceCondition, namespaceExclusion, statusConditions, systemConditi
 import { acceptedRules, platformMarks } from './platforms.ts';
 import { webhookRules } from './rules.ts';
 import { encodeScopes } from './scopes.ts';
-import type { Target } from './target.ts';
-
-export const CONFIGURATION_NAME = 'pratique';
-export const MANAGED_BY = { 'app.kubernetes.io/managed-by': 'pratique' };
 
 /** API Gateway takes 10,240 bytes of request line and headers, and the API server's headers need some. */
 const MAX_PATH_LENGTH = 9000;
 
 /** `kubectl apply` keeps a copy in an annotation, which may have 262,144 bytes and writes each `&` in six. */
 const MAX_CONFIGURATION_BYTES = 200_000;
-
-export const CONFIGURATION_KINDS: Record<Phase, string> = {
-  mutate: 'MutatingWebhookConfiguration',
-  validate: 'ValidatingWebhookConfiguration',
-};
 
 export interface WebhookConfiguration extends KubernetesObject {
   webhooks: Record<string, unknown>[];
@@ -38,9 +32,7 @@ export function webhookConfigurations(
   target: Target,
   urlToken: string | undefined,
 ): WebhookConfiguration[] {
-  // The endpoint's own Pods must be able to start while it is down.
-  const ownNamespace = target.service ? [target.service.namespace] : [];
-  const settings = { ...cluster, excludeNamespaces: [...(cluster.excludeNamespaces ?? []), ...ownNamespace] };
+  const settings = sparingEndpoint(cluster, target);
   // The build adds this to the fleet file's entry, and a plan's digest covers it.
   const built = { hasLiveState: fleet.cluster(cluster.name)?.hasLiveState, ...cluster };
 
@@ -55,7 +47,7 @@ export function webhookConfigurations(
         cluster.sendSecrets,
       );
       if (rules.length === 0) return [];
-      const path = `/${[phase, cluster.name, urlToken, scopes[index]].filter(Boolean).join('/')}`;
+      const path = webhookPath(phase, cluster.name, urlToken, scopes[index]);
       if (path.length > MAX_PATH_LENGTH) {
         throw new UserError(
           `cluster "${cluster.name}" has ${plan.policies.length} policies to ${phase}, more than a webhook's URL can name`,
@@ -71,27 +63,26 @@ export function webhookConfigurations(
         ...behaviour(entry, phase, cluster),
       };
     });
-    const marks = platformMarks(cluster.platform);
-    return cutBySize(webhooks).map((part, index) => ({
-      apiVersion: 'admissionregistration.k8s.io/v1',
-      kind: CONFIGURATION_KINDS[phase],
-      metadata: {
-        name: configurationName(index),
-        labels: { ...MANAGED_BY, ...marks },
-        ...(marks && { annotations: marks }),
-      },
-      webhooks: part,
-    }));
+    return cutBySize(webhooks).map((part, index) => configurationOf(phase, configurationName(index), cluster, part));
   });
 }
 
-/** The API server calls mutating configurations in the order of their names. */
-function configurationName(index: number): string {
-  return index === 0 ? CONFIGURATION_NAME : `${CONFIGURATION_NAME}-${String(index + 1).padStart(3, '0')}`;
+export function configurationOf(
+  phase: Phase,
+  name: string,
+  { platform }: Cluster,
+  webhooks: WebhookConfiguration['webhooks'],
+): WebhookConfiguration {
+  const marks = platformMarks(platform);
+  const metadata = { name, labels: { ...MANAGED_BY, ...marks }, ...(marks && { annotations: marks }) };
+  return { ...CONFIGURATION_TYPES[phase], metadata, webhooks };
 }
 
-export function isConfigurationName(name: string | undefined): boolean {
-  return new RegExp(`^${CONFIGURATION_NAME}(-\\d{3})?$`).test(name ?? '');
+/** The endpoint's own Pods must be able to start while it is down. */
+export function sparingEndpoint(cluster: Cluster, { service }: Target): Cluster {
+  return service
+    ? { ...cluster, excludeNamespaces: [...(cluster.excludeNamespaces ?? []), service.namespace] }
+    : cluster;
 }
 
 function cutBySize<T>(webhooks: readonly T[]): T[][] {

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { checkServerIdentity } from 'node:tls';
-import { bodyOf } from '../../../lib/cluster/api.ts';
+import { KubernetesClient } from '../../../lib/cluster/client.ts';
 import { type ClientCredential, type ClientSettings, JsonClient } from '../../../lib/http/client.ts';
 import { UserError } from '../../input/diagnostics.ts';
 import { readText } from '../../input/files.ts';
@@ -9,9 +9,7 @@ import { type Entry, type KubeContext, type KubeconfigOptions, loadContext, type
 import { agentFor } from './proxy.ts';
 
 export interface Connection {
-  client: JsonClient;
-  /** For a further client, with other headers. */
-  settings: ClientSettings;
+  client: KubernetesClient;
   /** Such as `context prod (https://10.0.0.1)`. */
   description: string;
   /** The name of the context that was used. */
@@ -47,18 +45,19 @@ export async function connect(options: KubeconfigOptions): Promise<Connection> {
       checkServerIdentity: (_, cert) => checkServerIdentity(serverName || url.hostname.replace(/^\[|\]$/g, ''), cert),
     },
     timeoutMs: 70_000,
+    isPatient: true,
     maxBytes: 256 * 1024 * 1024,
   };
-  const client = new JsonClient(settings);
+  const client = new KubernetesClient(new JsonClient(settings));
   const description = `context ${context.name} (${url.origin})`;
   try {
-    bodyOf(await client.call('GET', '/api', undefined, AbortSignal.timeout(30_000)), 'read its API');
+    await client.read('/api', 'read its API', AbortSignal.timeout(30_000));
   } catch (error) {
     if (error instanceof UserError) throw error;
     const { message, code } = error as NodeJS.ErrnoException;
     throw new UserError(`${description}: ${message || code}`, 'check that kubectl works with that context');
   }
-  return { client, settings, description, context: context.name };
+  return { client, description, context: context.name };
 }
 
 async function credentialOf({ name, cluster, user }: KubeContext, ca: string | undefined): Promise<ClientCredential> {

@@ -1,16 +1,27 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Webhook } from '../../../lib/installation/applied.ts';
+import { readApplied } from '../../../lib/installation/applied.ts';
+import { isConfiguration } from '../../../lib/installation/names.ts';
+import { webhookAddress, webhookPath } from '../../../lib/installation/url.ts';
 import type { KubernetesObject } from '../../../lib/kubernetes/types.ts';
 import { clusterObjects } from '../../deploy/manifests/cluster-objects.ts';
 import { demandCredential } from '../../deploy/manifests/target.ts';
 import { UserError } from '../../input/diagnostics.ts';
 import { pullTokens, urlTokenFor } from '../../project/tokens.ts';
 import { failureOf } from '../../terminal/side-by-side.ts';
-import { allWebhooks, readApplied, type Webhook, webhookAddress } from '../doctor/applied.ts';
-import { type Diagnosis, fail } from '../doctor/diagnosis.ts';
-import { callEndpoint, checkCertificate, DEPLOY } from '../doctor/endpoint.ts';
-import type { Installation } from '../doctor/installation.ts';
-import { probeCluster } from '../doctor/probe.ts';
-import { type Change, isConfiguration, ObjectWriter, readOwnObjects, withLastApplied } from './own-objects.ts';
+import type { Diagnosis } from '../installation/diagnosis.ts';
+import { fail, isFailure, isHealthy } from '../installation/diagnosis.ts';
+import { callEndpoint, checkCertificate, DEPLOY } from '../installation/endpoint.ts';
+import type { Installation } from '../installation/installation.ts';
+import type { Change } from '../installation/own-objects.ts';
+import {
+  pruneObjects,
+  putObjects,
+  readOwnObjects,
+  restoreObjects,
+  withLastApplied,
+} from '../installation/own-objects.ts';
+import { probeCluster } from '../installation/probe.ts';
 
 export interface Application {
   /** `restored`: the cluster has its earlier configuration back. `failed`: it was not changed, and is not well. */
@@ -30,38 +41,21 @@ export async function wantedObjects({ project, fleet, cluster, target }: Install
   return clusterObjects(project, fleet, cluster, target, urlTokenFor(project.dir, cluster)).map(withLastApplied);
 }
 
-/** A wrong context would put one cluster under the policies of another. */
-export function refuseOtherCluster({
-  project,
-  cluster,
-  applied,
-}: Pick<Installation, 'project' | 'cluster' | 'applied'>): void {
-  const names = allWebhooks(applied).map((webhook) => webhookAddress(webhook).cluster);
-  const other = project.fleet.value.clusters.find(({ name }) => name !== cluster.name && names.includes(name));
-  if (!other) return;
-  throw new UserError(
-    `its context leads to a cluster that has the configurations of "${other.name}"`,
-    `correct the context or, if this is the right cluster, first run "pratique apply --off --cluster ${cluster.name}"`,
-  );
-}
-
 /** Brings a cluster's objects up to date and probes them. If anything fails, the cluster gets back what it had. */
 export async function applyTo(
   installation: Installation,
   wanted: readonly KubernetesObject[],
   dryRun = false,
 ): Promise<Application> {
-  const { client } = installation;
-  const earlier = await readOwnObjects(client);
+  const earlier = await readOwnObjects(installation);
   const refusal = await tryToken(installation, wanted);
   if (refusal) return { result: 'failed', changes: [], checks: [refusal] };
 
-  const writer = new ObjectWriter(client, dryRun);
-  const { changes } = writer;
+  const changes: Change[] = [];
   let checks: Diagnosis[];
   try {
-    await writer.put(wanted);
-    await writer.prune(earlier.filter(isConfiguration), wanted);
+    changes.push(...(await putObjects(installation, wanted, dryRun)));
+    changes.push(...(await pruneObjects(installation, earlier.filter(isConfiguration), wanted, dryRun)));
     checks = dryRun ? [] : await probe(installation, changes.length > 0);
   } catch (error) {
     if (dryRun) throw error;
@@ -70,30 +64,19 @@ export async function applyTo(
   }
   if (isHealthy(checks)) {
     // Only now, since a reader that is made again has lost its token.
-    await writer.prune(
-      earlier.filter((object) => !isConfiguration(object)),
-      wanted,
-    );
+    const identities = earlier.filter((object) => !isConfiguration(object));
+    changes.push(...(await pruneObjects(installation, identities, wanted, dryRun)));
     return { result: changes.length > 0 ? 'applied' : 'unchanged', changes, checks };
   }
-  const undoing = new ObjectWriter(client);
-  await undoing.restore(earlier, isConfiguration).catch((error: unknown) => {
+  const undone = await restoreObjects(installation, earlier, isConfiguration).catch((error: unknown) => {
     const message = `${checks.find(isFailure)?.message}, and its earlier configuration could not be put back: ${failureOf(error).message}`;
     throw new UserError(
       message,
       `if writes are blocked, run "pratique apply --off --cluster ${installation.cluster.name}"`,
     );
   });
-  await undoing.restore(earlier, (object) => !isConfiguration(object));
-  return { result: undoing.changes.length > 0 ? 'restored' : 'failed', changes: [], checks };
-}
-
-export function isFailure({ status }: Diagnosis): boolean {
-  return status === 'fail';
-}
-
-export function isHealthy(checks: readonly Diagnosis[]): boolean {
-  return !checks.some(isFailure);
+  undone.push(...(await restoreObjects(installation, earlier, (object) => !isConfiguration(object))));
+  return { result: undone.length > 0 ? 'restored' : 'failed', changes: [], checks };
 }
 
 /** The commonest mistake is to apply before the deploy. Finding it from here spares the cluster seconds of refused writes. */
@@ -104,7 +87,7 @@ async function tryToken(
   const [webhook] = wanted.flatMap((object) => (object as { webhooks?: Webhook[] }).webhooks ?? []);
   const token = webhook && webhookAddress(webhook).token;
   if (!token) return undefined;
-  const answer = await callEndpoint(installation, `/validate/${installation.cluster.name}/${token}`);
+  const answer = await callEndpoint(installation, webhookPath('validate', installation.cluster.name, token));
   return answer?.status === 401
     ? fail('credential', "the endpoint does not know this cluster's token", DEPLOY)
     : undefined;

@@ -1,9 +1,10 @@
 import { hashCredential } from '../../../lib/fleet/credentials.ts';
+import { allWebhooks } from '../../../lib/installation/applied.ts';
+import { webhookAddress } from '../../../lib/installation/url.ts';
 import { isRecord } from '../../../lib/json/json.ts';
-import { allWebhooks, webhookAddress } from '../doctor/applied.ts';
-import { checkConfiguration, checkReader } from '../doctor/configuration.ts';
-import { callEndpoint } from '../doctor/endpoint.ts';
-import type { Installation } from '../doctor/installation.ts';
+import { checkConfiguration, checkReader } from '../installation/configuration.ts';
+import { callEndpoint } from '../installation/endpoint.ts';
+import type { Installation } from '../installation/installation.ts';
 
 export type State = 'current' | 'stale' | 'missing' | 'unreachable';
 

@@ -1,6 +1,6 @@
 import { paint, printable, type Style } from '../../terminal/output.ts';
+import type { Change } from '../installation/own-objects.ts';
 import type { Application } from './apply.ts';
-import type { Change } from './own-objects.ts';
 
 const RESULTS: Record<Application['result'], [string, Style]> = {
   applied: ['applied', 'green'],

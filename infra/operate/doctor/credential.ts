@@ -1,11 +1,13 @@
 import { X509Certificate } from 'node:crypto';
 import { authenticate, hashCredential } from '../../../lib/fleet/credentials.ts';
+import { allWebhooks } from '../../../lib/installation/applied.ts';
+import { webhookAddress } from '../../../lib/installation/url.ts';
 import { isLoopback } from '../../input/loopback.ts';
 import { findToken, missingToken, storedTokens, tokenVariable } from '../../project/tokens.ts';
-import { allWebhooks, webhookAddress } from './applied.ts';
-import { type Diagnosis, fail, ok, skip } from './diagnosis.ts';
-import { callEndpoint, DEPLOY } from './endpoint.ts';
-import type { Installation } from './installation.ts';
+import type { Diagnosis } from '../installation/diagnosis.ts';
+import { fail, ok, skip } from '../installation/diagnosis.ts';
+import { callEndpoint, DEPLOY } from '../installation/endpoint.ts';
+import type { Installation } from '../installation/installation.ts';
 
 /** Both the fleet file and the deployed build must know the credential: the one is the next deploy, the other is now. */
 export async function checkCredential(installation: Installation): Promise<Diagnosis> {

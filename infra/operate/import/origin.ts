@@ -1,8 +1,7 @@
 // Where `import` reads from: a live cluster, or a dump of one.
 
-import { bodyOf, listPages } from '../../../lib/cluster/api.ts';
+import type { KubernetesClient } from '../../../lib/cluster/client.ts';
 import { matchesQuery } from '../../../lib/cluster/query.ts';
-import type { JsonClient } from '../../../lib/http/client.ts';
 import { groupOf } from '../../../lib/kubernetes/resources.ts';
 import type { Unstructured } from '../../../lib/kubernetes/types.ts';
 import { UserError } from '../../input/diagnostics.ts';
@@ -30,31 +29,7 @@ export function dumpOrigin(objects: readonly Unstructured[]): Origin {
   };
 }
 
-interface Served {
-  apiVersion: string;
-  kind: string;
-  resource: string;
-  namespaced: boolean;
-}
-
-export function liveOrigin(client: JsonClient): Origin {
-  /** Undefined for what the cluster does not serve. */
-  const discover = async (path: string): Promise<Record<string, unknown> | undefined> => {
-    const answer = await client.call('GET', path, undefined);
-    return answer.status === 404 ? undefined : bodyOf(answer, `discover ${path}`);
-  };
-  const typesIn = async (apiVersion: string): Promise<Served[]> => {
-    const { resources = [] } = (await discover(`/${groupOf(apiVersion) ? 'apis' : 'api'}/${apiVersion}`)) ?? {};
-    const listed = resources as { name: string; kind: string; namespaced: boolean }[];
-    return listed
-      .filter(({ name }) => !name.includes('/'))
-      .map(({ name, kind, namespaced }) => ({ apiVersion, kind, resource: name, namespaced }));
-  };
-  const objectsOf = async (query: Parameters<typeof listPages>[1]): Promise<Unstructured[]> => {
-    const objects: Unstructured[] = [];
-    for await (const page of listPages(client, query)) objects.push(...(page.objects as Unstructured[]));
-    return objects;
-  };
+export function liveOrigin(client: KubernetesClient): Origin {
   const explained = <T>(work: Promise<T>): Promise<T> =>
     work.catch((error: Error) => {
       throw new UserError(
@@ -64,29 +39,23 @@ export function liveOrigin(client: JsonClient): Origin {
     });
 
   async function list(group: string, kinds: readonly string[] | 'any'): Promise<Unstructured[]> {
-    const { versions = [] } = (await discover(`/apis/${group}`)) ?? {};
-    const served = await Promise.all(
-      (versions as { groupVersion: string }[]).map(({ groupVersion }) => typesIn(groupVersion)),
-    );
+    const gaps = new Set<string>();
+    const served = await client.discover((name) => name === group, gaps);
+    if (gaps.size > 0) throw new Error([...gaps][0]);
     // The preferred version comes first. A kind that has a v1 is read in it, as its manual shows it.
-    const ranked = served
-      .flat()
-      .sort((a, b) => Number(b.apiVersion.endsWith('/v1')) - Number(a.apiVersion.endsWith('/v1')));
+    const ranked = served.sort((a, b) => Number(b.version === 'v1') - Number(a.version === 'v1'));
     const types = ranked.filter(
       (type) => isOf(kinds, type.kind) && ranked.find(({ kind }) => kind === type.kind) === type,
     );
-    return (await Promise.all(types.map(objectsOf))).flat();
+    return (await Promise.all(types.map((type) => client.list(type)))).flat() as Unstructured[];
   }
 
   async function find(query: ParamQuery): Promise<Unstructured[]> {
     const isWellFormed = /^([a-z\d][-a-z\d.]*\/)?[a-z\d]+$/.test(query.apiVersion);
-    const type = isWellFormed ? (await typesIn(query.apiVersion)).find(({ kind }) => kind === query.kind) : undefined;
+    const type = isWellFormed ? await client.typeOf(query) : undefined;
     if (!type || type.namespaced !== Boolean(query.namespace)) return [];
-    const objects = await objectsOf({
-      ...query,
-      ...type,
-      fields: query.name ? { 'metadata.name': query.name } : undefined,
-    });
+    const fields = query.name ? { 'metadata.name': query.name } : undefined;
+    const objects = (await client.list({ ...query, ...type, fields })) as Unstructured[];
     return objects.filter((object) => isFound(query, object));
   }
 

@@ -1,8 +1,8 @@
 import { describeObject, nameOf } from '../../../lib/background/offline/object-name.ts';
 import { neverComesBack } from '../../../lib/background/scan/scan.ts';
 import { scanState } from '../../../lib/background/scan/state.ts';
+import type { KubernetesClient } from '../../../lib/cluster/client.ts';
 import type { StateSource } from '../../../lib/cluster/state.ts';
-import type { JsonClient } from '../../../lib/http/client.ts';
 import type { KubernetesObject } from '../../../lib/kubernetes/types.ts';
 import type { Source } from '../../input/source.ts';
 import type { ClusterEntry } from '../../project/fleet-schema.ts';
@@ -67,7 +67,7 @@ export function outlinePlan({ before, after }: PlanInputs, cluster: ClusterEntry
 export async function planCluster(
   inputs: PlanInputs,
   cluster: ClusterEntry,
-  client?: JsonClient,
+  client?: KubernetesClient,
 ): Promise<ClusterPlan> {
   const { before, after, manifests, namespace } = inputs;
   const [old, now] = sidesOf(before, after, cluster);

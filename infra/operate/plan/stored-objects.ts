@@ -1,14 +1,14 @@
 // The objects that a cluster holds, from its API server or from its snapshot.
 
 import { describeObject, nameOf, type ObjectName } from '../../../lib/background/offline/object-name.ts';
-import { discoverTypes } from '../../../lib/background/scan/discovery.ts';
+import { typesJudgedBy } from '../../../lib/background/scan/judged-types.ts';
 import { listNamespaces } from '../../../lib/background/scan/namespaces.ts';
 import { controllerOf, Owners } from '../../../lib/background/scan/owners.ts';
-import { listPages } from '../../../lib/cluster/api.ts';
+import { withoutManagedFields } from '../../../lib/cluster/answers.ts';
+import type { KubernetesClient } from '../../../lib/cluster/client.ts';
 import { SnapshotState } from '../../../lib/cluster/snapshot.ts';
 import { isExcludedResource } from '../../../lib/fleet/exclusions.ts';
 import { PHASES } from '../../../lib/fleet/plan.ts';
-import type { JsonClient } from '../../../lib/http/client.ts';
 import type { KubernetesObject, Namespace } from '../../../lib/kubernetes/types.ts';
 import { matchesPodCreation, workloadRules } from '../../../lib/policy/workloads.ts';
 import { messageOf } from '../../../lib/support/errors.ts';
@@ -23,7 +23,7 @@ export interface Found extends StoredObject {
 
 /** Each object of a kind that either side judges. What cannot be listed goes into `gaps`. */
 export async function* liveObjects(
-  client: JsonClient,
+  client: KubernetesClient,
   sides: readonly Side[],
   gaps: Set<string>,
 ): AsyncGenerator<Found> {
@@ -34,12 +34,12 @@ export async function* liveObjects(
   const forPods = matchesPodCreation({ rules }) ? workloadRules(['CREATE']) : [];
   const namespaces = await listNamespaces(client);
   const owners = new Owners(client, undefined);
-  for (const type of await discoverTypes(client, [...rules, ...forPods], gaps)) {
+  for (const type of await typesJudgedBy(client, [...rules, ...forPods], gaps)) {
     const { group, version, resource } = type;
     if (sides.every(({ cluster }) => isExcludedResource(group, resource, cluster.sendSecrets))) continue;
     try {
-      for await (const { objects } of listPages(client, type)) {
-        for (const object of objects) {
+      for await (const { objects } of client.pages(type)) {
+        for (const object of objects.map(withoutManagedFields)) {
           const home = namespaces.get(homeOf(object));
           yield { object, resource: { group, version, resource }, home, workload: () => owners.workloadOf(object) };
         }

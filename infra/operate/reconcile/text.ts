@@ -1,10 +1,10 @@
-import type { Outcome } from '../../../lib/background/generation/outcome.ts';
+import type { PassEvent } from '../../../lib/background/generation/event.ts';
 import { describeObject } from '../../../lib/background/offline/object-name.ts';
 import { paint, printable } from '../../terminal/output.ts';
 
 const DONE = { create: 'created', update: 'updated', delete: 'deleted', patch: 'patched' };
 
-export function formatOutcome({ action, policy, object, trigger, withheld, cause, detail }: Outcome): string {
+export function formatEvent({ action, policy, object, trigger, withheld, cause, detail }: PassEvent): string {
   const [name, source] = [object, trigger].map((each) => each && describeObject(each));
   const tag = policy ? `[${policy}] ` : '';
   if (action === 'error') {
@@ -19,7 +19,7 @@ export function formatOutcome({ action, policy, object, trigger, withheld, cause
 /** `reason` says why nothing was written, if nothing was to be. */
 export function formatSummary(
   cluster: string,
-  outcomes: readonly Outcome[],
+  outcomes: readonly PassEvent[],
   unchanged: number,
   reason?: string,
 ): string {

@@ -1,12 +1,10 @@
 // What a rollout goes back to. It is kept in each cluster, so that a rollout that died on one machine ends on another.
 
 import { gunzipSync, gzipSync } from 'node:zlib';
-import { READER } from '../../../lib/authorization/system.ts';
-import type { JsonClient } from '../../../lib/http/client.ts';
-import type { KubernetesObject } from '../../../lib/kubernetes/types.ts';
-import { MANAGED_BY } from '../../deploy/manifests/webhooks.ts';
-import { ObjectWriter } from '../apply/own-objects.ts';
-import { readObject } from '../doctor/applied.ts';
+import { CHECKPOINT, MANAGED_BY, ownNamespaceIn } from '../../../lib/installation/names.ts';
+import type { KubernetesObject, Secret } from '../../../lib/kubernetes/types.ts';
+import type { Connected } from '../installation/own-objects.ts';
+import { pruneObjects, putObjects, readOwnObject } from '../installation/own-objects.ts';
 
 /** A stage before a rollout touched it. */
 export interface StageOrigin {
@@ -23,24 +21,24 @@ export interface Checkpoint {
   objects: KubernetesObject[];
 }
 
-/** A Secret, since the objects hold the URL token. */
-const SECRET = {
-  apiVersion: 'v1',
-  kind: 'Secret',
-  metadata: { name: 'pratique-rollout', namespace: READER.namespace, labels: MANAGED_BY },
-};
 const KEY = 'checkpoint.json.gz';
 
-export async function readCheckpoint(client: JsonClient): Promise<Checkpoint | undefined> {
-  const packed = ((await readObject(client, SECRET)) as { data?: Record<string, string> } | undefined)?.data?.[KEY];
+/** A Secret, since the objects hold the URL token. */
+function secretIn({ cluster }: Connected): KubernetesObject {
+  const metadata = { name: CHECKPOINT, namespace: ownNamespaceIn(cluster), labels: MANAGED_BY };
+  return { apiVersion: 'v1', kind: 'Secret', metadata };
+}
+
+export async function readCheckpoint(member: Connected): Promise<Checkpoint | undefined> {
+  const packed = ((await readOwnObject(member.client, secretIn(member))) as Secret | undefined)?.data?.[KEY];
   return packed ? JSON.parse(gunzipSync(Buffer.from(packed, 'base64')).toString()) : undefined;
 }
 
-export function writeCheckpoint(client: JsonClient, checkpoint: Checkpoint): Promise<void> {
-  const secret = { ...SECRET, data: { [KEY]: gzipSync(JSON.stringify(checkpoint)).toString('base64') } };
-  return new ObjectWriter(client).put([secret]);
+export async function writeCheckpoint(member: Connected, checkpoint: Checkpoint): Promise<void> {
+  const secret = { ...secretIn(member), data: { [KEY]: gzipSync(JSON.stringify(checkpoint)).toString('base64') } };
+  await putObjects(member, [secret]);
 }
 
-export function removeCheckpoint(client: JsonClient): Promise<void> {
-  return new ObjectWriter(client).prune([SECRET]);
+export async function removeCheckpoint(member: Connected): Promise<void> {
+  await pruneObjects(member, [secretIn(member)], []);
 }

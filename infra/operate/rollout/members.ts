@@ -1,7 +1,8 @@
 // The clusters as a rollout finds them, before it changes anything.
 
+import type { KubernetesClient } from '../../../lib/cluster/client.ts';
 import type { Fleet } from '../../../lib/fleet/fleet.ts';
-import type { JsonClient } from '../../../lib/http/client.ts';
+import { appliedTarget, readApplied } from '../../../lib/installation/applied.ts';
 import type { StackDescription } from '../../deploy/aws/deployed-stack.ts';
 import { targetFor } from '../../deploy/manifests/cluster-objects.ts';
 import type { TargetOptions } from '../../deploy/manifests/target.ts';
@@ -13,9 +14,7 @@ import type { Project } from '../../project/load.ts';
 import { endpointOf, stageOf } from '../../project/stages.ts';
 import { pullTokens, urlTokenFor } from '../../project/tokens.ts';
 import { sideBySide } from '../../terminal/side-by-side.ts';
-import { refuseOtherCluster } from '../apply/apply.ts';
-import { readApplied } from '../doctor/applied.ts';
-import { appliedTarget } from '../doctor/examine.ts';
+import { refuseOtherCluster } from '../installation/examine.ts';
 import { readCheckpoint } from './checkpoint.ts';
 import type { Tolerance } from './signals.ts';
 import type { Stacks } from './stacks.ts';
@@ -34,7 +33,7 @@ export interface RolloutSettings {
 
 export interface Member {
   cluster: ClusterEntry;
-  client: JsonClient;
+  client: KubernetesClient;
   context: string;
 }
 
@@ -93,7 +92,7 @@ export async function findDeparting(
   const outcomes = await sideBySide(candidates, undefined, async (cluster) => {
     const { client } = await reach(settings, cluster);
     // An unfinished rollout may yet put the earlier address back.
-    if (await readCheckpoint(client)) return false;
+    if (await readCheckpoint({ cluster, client })) return false;
     const called = appliedTarget(await readApplied(client));
     return !called || called.baseUrl === targetFor(project, cluster, homes.get(stageOf(file, cluster)) ?? {}).baseUrl;
   });

@@ -1,6 +1,7 @@
+import { isConfiguration } from '../../../lib/installation/names.ts';
 import { equalJson } from '../../../lib/json/json.ts';
 import type { KubernetesObject } from '../../../lib/kubernetes/types.ts';
-import { isConfiguration, isSameObject, portable } from '../apply/own-objects.ts';
+import { isSameObject, portable } from '../installation/own-objects.ts';
 
 /** The identities and roles of both the `stored` objects and the `wanted` ones, so that either build can read. */
 export function rightsOfBoth(

@@ -1,4 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { allWebhooks, readApplied } from '../../../lib/installation/applied.ts';
+import { isConfiguration } from '../../../lib/installation/names.ts';
+import { webhookAddress } from '../../../lib/installation/url.ts';
 import type { KubernetesObject } from '../../../lib/kubernetes/types.ts';
 import type { StackDescription } from '../../deploy/aws/deployed-stack.ts';
 import { layoutOf } from '../../deploy/edits/layout.ts';
@@ -8,13 +11,13 @@ import { UserError } from '../../input/diagnostics.ts';
 import type { Stage } from '../../project/fleet-schema.ts';
 import { failureOf, sideBySide } from '../../terminal/side-by-side.ts';
 import { plural } from '../../terminal/words.ts';
-import { applyTo, isFailure, probe, wantedObjects } from '../apply/apply.ts';
-import { isConfiguration, ObjectWriter, portable, readOwnObjects } from '../apply/own-objects.ts';
+import { applyTo, probe, wantedObjects } from '../apply/apply.ts';
 import { deployedBuild } from '../apply/status.ts';
-import { allWebhooks, readApplied, webhookAddress } from '../doctor/applied.ts';
-import type { Diagnosis } from '../doctor/diagnosis.ts';
-import { examine } from '../doctor/examine.ts';
-import type { Installation } from '../doctor/installation.ts';
+import type { Diagnosis } from '../installation/diagnosis.ts';
+import { isFailure } from '../installation/diagnosis.ts';
+import { examine } from '../installation/examine.ts';
+import type { Installation } from '../installation/installation.ts';
+import { portable, pruneObjects, putObjects, readOwnObjects, restoreObjects } from '../installation/own-objects.ts';
 import { type Checkpoint, readCheckpoint, removeCheckpoint, type StageOrigin, writeCheckpoint } from './checkpoint.ts';
 import { addressOptions, findDeparting, type Member, type RolloutSettings } from './members.ts';
 import { rightsOfBoth } from './rights.ts';
@@ -61,11 +64,13 @@ export class StageRollout {
       return { result: 'rolled back', reasons };
     }
     await this.#each(async (member) => {
-      const writer = new ObjectWriter(member.client);
       const wanted = await wantedObjects(await this.#examine(member));
-      await writer.put(wanted.filter((object) => !isConfiguration(object)));
-      await writer.prune(await readOwnObjects(member.client), wanted);
-      await removeCheckpoint(member.client);
+      await putObjects(
+        member,
+        wanted.filter((object) => !isConfiguration(object)),
+      );
+      await pruneObjects(member, await readOwnObjects(member), wanted);
+      await removeCheckpoint(member);
     });
     return { result: isChanged ? 'rolled out' : 'unchanged', reasons: [] };
   }
@@ -80,16 +85,16 @@ export class StageRollout {
     const holds = (found: Checkpoint | undefined): found is Checkpoint =>
       found?.origin.stage === stage &&
       (!running || found.origin.release === release || found.origin.builds.includes(running));
-    const found = await this.#each(({ client }) => readCheckpoint(client));
+    const found = await this.#each(readCheckpoint);
     const resumed = found.find(holds)?.origin;
     if (resumed) this.#say(`going on with the rollout of ${new Date(resumed.time).toISOString()}`);
     const base = resumed ?? { stage, release, time: Date.now(), builds: running ? [running] : [] };
     const origin = { ...base, builds: [...new Set([...base.builds, this.#settings.fleet.definition.buildId])] };
     await this.#each(async (member) => {
       const own = found[this.#members.indexOf(member)];
-      const objects = holds(own) ? own.objects : (await readOwnObjects(member.client)).map(portable);
+      const objects = holds(own) ? own.objects : (await readOwnObjects(member)).map(portable);
       this.#earlier.set(member, objects);
-      await writeCheckpoint(member.client, { origin, objects });
+      await writeCheckpoint(member, { origin, objects });
     });
     return { origin, isResumed: resumed !== undefined };
   }
@@ -97,11 +102,10 @@ export class StageRollout {
   /** Whether any cluster changed. */
   async #advance(departing: readonly string[]): Promise<boolean> {
     const { project, fleet, stacks } = this.#settings;
-    const warnings = await this.#each(async ({ cluster, client }) => {
-      await new ObjectWriter(client).put(
-        rightsOfBoth(await readOwnObjects(client), readerObjectsFor(project, cluster)),
-      );
-      const scopes = allWebhooks(await readApplied(client)).flatMap((webhook) => webhookAddress(webhook).scope);
+    const warnings = await this.#each(async (member) => {
+      const { cluster, client } = member;
+      await putObjects(member, rightsOfBoth(await readOwnObjects(member), readerObjectsFor(project, cluster)));
+      const scopes = allWebhooks(await readApplied(client)).flatMap((webhook) => webhookAddress(webhook).scope ?? []);
       return scopes.some((scope) => scope.startsWith('s1.')) ? unsafeUnderS1(layoutOf(project, fleet, cluster)) : [];
     });
     for (const warning of new Set(warnings.flat().map(describeEdit))) this.#say(`warning: ${warning}`);
@@ -119,7 +123,7 @@ export class StageRollout {
       const installation = await this.#examine(member);
       await awaitBuild(installation, isFirst);
       const wanted = await wantedObjects(installation);
-      const objects = [...rightsOfBoth(await readOwnObjects(member.client), wanted), ...wanted.filter(isConfiguration)];
+      const objects = [...rightsOfBoth(await readOwnObjects(member), wanted), ...wanted.filter(isConfiguration)];
       const { result, checks } = await applyTo(installation, objects);
       this.#demandHealth(member, checks);
       return result;
@@ -160,7 +164,7 @@ export class StageRollout {
     for (const reason of reasons) this.#say(reason);
     this.#say('rolling back');
     const restore = (isWanted: (object: KubernetesObject) => boolean): Promise<unknown> =>
-      this.#each((member) => new ObjectWriter(member.client).restore(this.#earlier.get(member) ?? [], isWanted));
+      this.#each((member) => restoreObjects(member, this.#earlier.get(member) ?? [], isWanted));
     // A cluster that is out of reach must not keep the bad build in force for the others.
     const unrestored = await restore(isConfiguration).then(
       () => undefined,
@@ -170,7 +174,7 @@ export class StageRollout {
       await stacks.rollBack(this.#stage, release);
     if (unrestored) throw unrestored;
     await restore((object) => !isConfiguration(object));
-    await this.#each(({ client }) => removeCheckpoint(client));
+    await this.#each(removeCheckpoint);
   }
 
   #demandHealth({ cluster }: Member, checks: readonly Diagnosis[]): void {

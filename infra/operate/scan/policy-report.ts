@@ -2,8 +2,8 @@
 
 import { createHash } from 'node:crypto';
 import type { RecordedFinding, ScanRecord } from '../../../lib/background/scan-record.ts';
+import { MANAGED_BY } from '../../../lib/installation/names.ts';
 import { remembered } from '../../../lib/support/remembered.ts';
-import { MANAGED_BY } from '../../deploy/manifests/webhooks.ts';
 import { toYaml } from '../../input/to-yaml.ts';
 import { UNEVALUATED } from '../../offline/check/sarif.ts';
 

@@ -1,7 +1,7 @@
 // A cluster's `state` key: a snapshot, or its API server.
 
 import type { EksSettings } from '../../../functions/eks.ts';
-import { toObject } from '../../../lib/cluster/api.ts';
+import { withoutManagedFields } from '../../../lib/cluster/answers.ts';
 import type { StateNeed } from '../../../lib/cluster/state.ts';
 import type { KubernetesObject } from '../../../lib/kubernetes/types.ts';
 import type { JsonSchema } from '../../../lib/policy/policy.ts';
@@ -90,7 +90,7 @@ export function loadState(source: Source, projectDir: string, diagnostics: Diagn
     const objects = loadSnapshot(source.child('file'), projectDir, diagnostics);
     return {
       live: false,
-      snapshot: () => objects.map(({ value }) => toObject(value, value)),
+      snapshot: () => objects.map(({ value }) => withoutManagedFields(value)),
       iamStatements: [],
       emit: (module, needs) =>
         `new ${module.own('lib/cluster/snapshot', 'SnapshotState')}(${module.data(neededObjects(objects, needs))})`,
@@ -119,7 +119,8 @@ export function loadState(source: Source, projectDir: string, diagnostics: Diagn
     writer: writer && signIn(source.child('writer')),
     emit(module) {
       const settings = reader.client(module);
-      const client = `new ${module.own('lib/http/client', 'JsonClient')}(${settings})`;
+      const http = `new ${module.own('lib/http/client', 'JsonClient')}(${settings})`;
+      const client = `new ${module.own('lib/cluster/client', 'KubernetesClient')}(${http})`;
       return `new ${module.own('lib/cluster/live', 'LiveState')}(${client}, ${module.data(cacheSeconds)})`;
     },
   };

@@ -1,4 +1,4 @@
-import { toObject } from '../../../lib/cluster/api.ts';
+import { withoutManagedFields } from '../../../lib/cluster/answers.ts';
 import type { StateNeed } from '../../../lib/cluster/state.ts';
 import { groupOf } from '../../../lib/kubernetes/resources.ts';
 import type { KubernetesObject } from '../../../lib/kubernetes/types.ts';
@@ -51,7 +51,7 @@ export function neededObjects(
       throw new UserError([{ severity: 'error', at: other.at('apiVersion'), message, help: WRITE_AGAIN }]);
     }
   }
-  return needed.map(({ value }) => toObject(value, value));
+  return needed.map(({ value }) => withoutManagedFields(value));
 }
 
 function isOfType({ apiVersion, kind }: KubernetesObject, need: StateNeed): boolean {

@@ -1,13 +1,13 @@
 // From what a policy returned to the object that is applied.
 
+import type { KubernetesClient, ServedType } from '../../cluster/client.ts';
 import { cloneJson, isRecord, stringifyJson } from '../../json/json.ts';
+import type { ResourceType } from '../../kubernetes/resources.ts';
 import { isPossibleName } from '../../kubernetes/resources.ts';
 import type { KubernetesObject, Unstructured } from '../../kubernetes/types.ts';
 import type { Generation } from '../../policy/generation.ts';
 import { hash } from '../../support/crypto.ts';
 import { SummarizedError } from '../../support/errors.ts';
-import type { ServedType } from '../scan/discovery.ts';
-import type { ClusterApi } from './api.ts';
 import * as marks from './marks.ts';
 
 export interface Desired {
@@ -22,17 +22,23 @@ export function hashOf(value: unknown): string {
   return hash('sha256', stringifyJson(value), 'base64url').slice(0, 16);
 }
 
+export async function servedType(declared: ResourceType, client: KubernetesClient): Promise<ServedType> {
+  const type = await client.typeOf(declared);
+  if (!type) throw new SummarizedError(`the cluster does not serve ${declared.apiVersion} ${declared.kind}`);
+  return type;
+}
+
 /** Throws unless the generation has declared that it writes this kind, and may write in this namespace. */
 export async function writableType(
   generation: Generation,
   { apiVersion, kind }: KubernetesObject,
   isPatch: boolean,
-  api: ClusterApi,
+  client: KubernetesClient,
 ): Promise<ServedType> {
   const declared = generation.writes.find(
     (need) => need.apiVersion === apiVersion && need.kind === kind && (need.effect === 'patch') === isPatch,
   );
-  if (declared) return api.typeOf(declared);
+  if (declared) return servedType(declared, client);
   const summary = 'it returned a kind that is not in its "writes"';
   throw new SummarizedError(summary, `${summary}: ${apiVersion} ${kind}`);
 }
@@ -45,11 +51,11 @@ export async function toDesired(
   returned: KubernetesObject,
   generation: Generation,
   trigger: marks.Reference,
-  api: ClusterApi,
+  client: KubernetesClient,
 ): Promise<Desired> {
   if (!isRecord(returned) || !isRecord(returned.metadata))
     throw new SummarizedError('it returned something that is no Kubernetes object');
-  const type = await writableType(generation, returned, false, api);
+  const type = await writableType(generation, returned, false, client);
   const { metadata, status: _, ...body } = cloneJson(returned) as Unstructured;
   const around = trigger.group === '' && trigger.resource === 'namespaces' ? trigger.name : trigger.namespace;
   const name = metadata.name;

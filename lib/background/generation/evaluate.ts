@@ -1,5 +1,6 @@
 // Asks a generation what it wants for one stored trigger.
 
+import type { ServedType } from '../../cluster/client.ts';
 import { ScopedState } from '../../cluster/scoped.ts';
 import type { StateSource } from '../../cluster/state.ts';
 import type { Cluster, Exception, PolicySettings } from '../../fleet/definition.ts';
@@ -15,10 +16,9 @@ import { selectsNamespace } from '../../policy/namespace-selection.ts';
 import { Deadline } from '../../support/deadline.ts';
 import { SummarizedError } from '../../support/errors.ts';
 import { requestFor } from '../offline/request.ts';
-import type { ServedType } from '../scan/discovery.ts';
 
 /** A generation under one `policies:` entry, or under none. */
-export interface Listing {
+export interface PlannedGeneration {
   generation: Generation;
   settings: PolicySettings;
   match: Match;
@@ -51,13 +51,13 @@ export function isExcepted(
 
 /** What it wants for the first of these requests for which it wants anything. */
 export async function wantedBy(
-  listing: Listing,
+  each: PlannedGeneration,
   requests: readonly AdmissionRequest[],
   surroundings: Surroundings,
 ): Promise<Wanted> {
   for (const request of requests) {
-    if (!(await matches(listing.match, request, surroundings.state))) continue;
-    const wanted = await run(listing, request, surroundings);
+    if (!(await matches(each.match, request, surroundings.state))) continue;
+    const wanted = await run(each, request, surroundings);
     if (wanted.excepted || wanted.objects?.length || wanted.patches?.length || wanted.missing?.length) return wanted;
   }
   return {};
@@ -75,7 +75,7 @@ async function matches(match: Match, request: AdmissionRequest, state: StateSour
 
 /** A policy may catch a read that failed. What it then returns is not the whole truth, so nothing may follow from it. */
 async function run(
-  { generation, settings }: Listing,
+  { generation, settings }: PlannedGeneration,
   request: AdmissionRequest,
   { cluster, state, now }: Surroundings,
 ): Promise<Wanted> {

@@ -1,5 +1,7 @@
 // One generation's work in one cluster. It deletes only for a trigger that it has fully evaluated, or has seen to be gone.
 
+import { isConflict } from '../../cluster/answers.ts';
+import type { KubernetesClient, ServedType } from '../../cluster/client.ts';
 import type { Exception } from '../../fleet/definition.ts';
 import { excludedNamespaces } from '../../fleet/exclusions.ts';
 import { diffJson } from '../../json/patch.ts';
@@ -7,30 +9,38 @@ import type { KubernetesObject } from '../../kubernetes/types.ts';
 import type { Generation, Wanted } from '../../policy/generation.ts';
 import { SummarizedError } from '../../support/errors.ts';
 import { nameOf } from '../offline/object-name.ts';
-import { judgesCreation, type ServedType } from '../scan/discovery.ts';
-import { type ClusterApi, Overtaken } from './api.ts';
-import { checkHome, type Desired, hashOf, toDesired, writableType } from './desired.ts';
-import { isExcepted, type Listing, type Operation, requestOn, type Surroundings, wantedBy } from './evaluate.ts';
-import { type Held, Holdings } from './holdings.ts';
+import { judgesCreation } from '../scan/judged-types.ts';
+import { checkHome, type Desired, hashOf, servedType, toDesired, writableType } from './desired.ts';
+import {
+  isExcepted,
+  type Operation,
+  type PlannedGeneration,
+  requestOn,
+  type Surroundings,
+  wantedBy,
+} from './evaluate.ts';
+import type { PassEvent } from './event.ts';
+import { failure } from './event.ts';
 import { Ledger } from './ledger.ts';
 import * as marks from './marks.ts';
-import { failure, type Outcome } from './outcome.ts';
+import type { Owned } from './owned-objects.ts';
+import { OwnedObjects } from './owned-objects.ts';
 import { isAsDesired, repair } from './repair.ts';
 
 export interface GeneratorSettings extends Surroundings {
-  api: ClusterApi;
+  client: KubernetesClient;
   /** Of one generation, which may be listed more than once. */
-  listings: readonly [Listing, ...Listing[]];
+  planned: readonly [PlannedGeneration, ...PlannedGeneration[]];
   exceptions: readonly Exception[];
   /** The kinds of its triggers, as the cluster serves them. */
   types: readonly ServedType[];
   /** Every group answered discovery, so a kind that is not among `types` triggers nothing. */
   knowsAllTypes: boolean;
   mayWrite: boolean;
-  report(outcome: Outcome): void;
+  report(event: PassEvent): void;
 }
 
-type Subject = Pick<Outcome, 'object' | 'trigger'>;
+type Subject = Pick<PassEvent, 'object' | 'trigger'>;
 
 const MAX_OBJECTS = 5000;
 
@@ -41,25 +51,30 @@ export class Generator {
   readonly #generation: Generation;
   readonly #key: string;
   readonly #ledger: Ledger;
-  readonly #holdings = new Holdings();
+  readonly #owned = new OwnedObjects();
   readonly #seen = new Set<string | undefined>();
   /** The places that some trigger wants. */
   readonly #wanted = new Set<string>();
 
   private constructor(settings: GeneratorSettings, ledger: Ledger) {
     this.#settings = settings;
-    this.#generation = settings.listings[0].generation;
+    this.#generation = settings.planned[0].generation;
     this.#key = marks.keyOf(this.#generation);
     this.#ledger = ledger;
   }
 
   /** Reads what it owns before any trigger is read, so that an object is never newer than the view of its trigger. */
   static async open(settings: GeneratorSettings, only?: marks.Reference): Promise<Generator> {
-    const { api, mayWrite, listings } = settings;
-    const { generation } = listings[0];
-    const generator = new Generator(settings, await Ledger.open(generation, settings.cluster, api, mayWrite));
+    const { client, mayWrite, planned } = settings;
+    const { generation } = planned[0];
+    const generator = new Generator(settings, await Ledger.open(generation, settings.cluster, client, mayWrite));
     for (const need of generation.writes.filter(({ effect }) => effect === 'own')) {
-      await generator.#holdings.read(api, await api.typeOf(need), generator.#key, only && marks.triggerDigest(only));
+      await generator.#owned.read(
+        client,
+        await servedType(need, client),
+        generator.#key,
+        only && marks.triggerDigest(only),
+      );
     }
     return generator;
   }
@@ -77,10 +92,10 @@ export class Generator {
 
   /** Deletes the objects of triggers that are gone. `isWhole` says that every trigger was visited, and not just one. */
   async sweep(isWhole: boolean): Promise<void> {
-    for (const [text, held] of this.#holdings.byTrigger) {
+    for (const [text, owned] of this.#owned.byTrigger) {
       if (this.#seen.has(text)) continue;
-      await this.#attempt({ object: held[0] && nameOf(held[0].object) }, async () => {
-        if (await this.#isGone(text)) await this.#remove(held, this.#wanted, {});
+      await this.#attempt({ object: owned[0] && nameOf(owned[0].object) }, async () => {
+        if (await this.#isGone(text)) await this.#remove(owned, this.#wanted, {});
       });
     }
     if (isWhole) this.#ledger.forgetTheRest();
@@ -91,17 +106,17 @@ export class Generator {
   }
 
   async #reconcile(trigger: KubernetesObject, type: ServedType): Promise<void> {
-    const { listings, api } = this.#settings;
+    const { planned, client } = this.#settings;
     const { repeats } = this.#generation;
     const reference = referenceTo(trigger, type);
-    const held = this.#holdings.byTrigger.get(marks.writeReference(reference)) ?? [];
+    const owned = this.#owned.byTrigger.get(marks.writeReference(reference)) ?? [];
     const version = this.#versionOf(trigger);
     if (this.#leavesAlone(trigger, type) || (repeats !== 'always' && this.#ledger.doneWith(trigger) === version))
       return;
 
-    const requests = this.#operationsOn(trigger, held).map((operation) => requestOn(trigger, type, operation));
+    const requests = this.#operationsOn(trigger, owned).map((operation) => requestOn(trigger, type, operation));
     const all: Wanted[] = [];
-    for (const listing of listings) all.push(await wantedBy(listing, requests, this.#settings));
+    for (const each of planned) all.push(await wantedBy(each, requests, this.#settings));
     if (all.some(({ excepted }) => excepted)) return;
     const objects = all.flatMap((wanted) => wanted.objects ?? []);
     const patches = all.flatMap((wanted) => wanted.patches ?? []);
@@ -110,7 +125,7 @@ export class Generator {
       throw new SummarizedError(`it wants more than ${MAX_OBJECTS} objects for one trigger`);
     const desired = new Map<string, Desired>();
     for (const object of objects) {
-      const each = await toDesired(object, this.#generation, reference, api);
+      const each = await toDesired(object, this.#generation, reference, client);
       desired.set(marks.placeOf(each.object), each);
     }
 
@@ -132,7 +147,7 @@ export class Generator {
       done.push(patched);
     }
     // What is no longer wanted stays until its successors are there.
-    if (done.slice(missing.length).every(Boolean)) await this.#remove(held, desired, about);
+    if (done.slice(missing.length).every(Boolean)) await this.#remove(owned, desired, about);
     if (repeats === 'always' || done.length === 0 || !done.every(Boolean)) return;
     this.#ledger.record(trigger, this.#versionOf(latest));
     // A patch may not bear repeating, so it is written down at once.
@@ -154,8 +169,8 @@ export class Generator {
   }
 
   /** The requests that a stored trigger can stand for. */
-  #operationsOn(trigger: KubernetesObject, held: readonly Held[]): Operation[] {
-    const isKnown = held.length > 0 || this.#ledger.doneWith(trigger) !== undefined;
+  #operationsOn(trigger: KubernetesObject, owned: readonly Owned[]): Operation[] {
+    const isKnown = owned.length > 0 || this.#ledger.doneWith(trigger) !== undefined;
     if (this.#generation.existing || isKnown || this.#ledger.isNew(trigger)) return ['CREATE', 'UPDATE'];
     return this.#ledger.wasEdited(trigger) ? ['UPDATE'] : [];
   }
@@ -168,13 +183,13 @@ export class Generator {
   }
 
   async #ensure(desired: Desired, subject: Subject): Promise<boolean> {
-    const { api } = this.#settings;
+    const { client } = this.#settings;
     const { type, object } = desired;
     const fieldManager = marks.managerOf(this.#key);
-    const held = this.#holdings.byPlace.get(marks.placeOf(object));
-    const stored = held?.isWhole ? held.object : await api.get(type, object.metadata);
+    const owned = this.#owned.byPlace.get(marks.placeOf(object));
+    const stored = owned?.isWhole ? owned.object : await client.get(type, object.metadata);
     if (!stored) {
-      await this.#write('create', subject, () => api.apply(type, object, undefined, { fieldManager }));
+      await this.#write('create', subject, () => client.apply(type, object, undefined, { fieldManager }));
       return true;
     }
     const owner = marks.ownerOf(stored);
@@ -188,8 +203,8 @@ export class Generator {
     const first = marks.annotationOf(stored, marks.TRIGGER);
     const isShared = marks.readReference(first) && first !== marks.annotationOf(object, marks.TRIGGER);
     const stays = this.#generation.repeats !== 'always' || (isShared && !(await this.#isGone(first)));
-    if (stays || (await isAsDesired(desired, stored, fieldManager, api))) this.unchanged++;
-    else await this.#write('update', subject, () => repair(desired, stored, fieldManager, api));
+    if (stays || (await isAsDesired(desired, stored, fieldManager, client))) this.unchanged++;
+    else await this.#write('update', subject, () => repair(desired, stored, fieldManager, client));
     return true;
   }
 
@@ -198,40 +213,42 @@ export class Generator {
     { before, after }: NonNullable<Wanted['patches']>[number],
     subject: Subject,
   ): Promise<KubernetesObject | undefined> {
-    const { api, cluster } = this.#settings;
-    const type = await writableType(this.#generation, before, true, api);
+    const { client, cluster } = this.#settings;
+    const type = await writableType(this.#generation, before, true, client);
     const { namespace, resourceVersion } = before.metadata;
     checkHome(this.#generation, namespace);
     const changes = diffJson(before, after);
     if (changes.length === 0 || excludedNamespaces(cluster).includes(namespace ?? '')) return undefined;
     const guard = { op: 'replace', path: '/metadata/resourceVersion', value: resourceVersion };
-    return this.#write('patch', subject, () => api.patch('json', type, before.metadata, [guard, ...changes]));
+    return this.#write('patch', subject, () => client.patch('json', type, before.metadata, [guard, ...changes]));
   }
 
-  async #remove(held: readonly Held[], kept: { has(place: string): boolean }, about: Subject): Promise<void> {
-    for (const { type, object } of held) {
+  async #remove(owned: readonly Owned[], kept: { has(place: string): boolean }, about: Subject): Promise<void> {
+    for (const { type, object } of owned) {
       if (kept.has(marks.placeOf(object)) || object.metadata.deletionTimestamp) continue;
       const subject = { ...about, object: nameOf(object) };
-      await this.#attempt(subject, () => this.#write('delete', subject, () => this.#settings.api.delete(type, object)));
+      await this.#attempt(subject, () =>
+        this.#write('delete', subject, () => this.#settings.client.delete(type, object.metadata)),
+      );
     }
   }
 
   /** A list may be stale or cut short, so only the API server's word on this very trigger counts. */
   async #isGone(text: string | undefined): Promise<boolean> {
-    const { api, types, knowsAllTypes } = this.#settings;
+    const { client, types, knowsAllTypes } = this.#settings;
     const reference = marks.readReference(text);
     if (!reference || this.#seen.has(text)) return false;
     const type = types.find(({ group, resource }) => group === reference.group && resource === reference.resource);
-    if (type) return (await api.get(type, reference)) === undefined;
+    if (type) return (await client.get(type, reference)) === undefined;
     // The policy no longer names the kind. One that it names and the cluster does not serve may come back.
     const named = { ...reference, namespaced: Boolean(reference.namespace) } as unknown as ServedType;
-    const rules = this.#settings.listings.flatMap(({ match }) => match.rules);
+    const rules = this.#settings.planned.flatMap(({ match }) => match.rules);
     return (
       knowsAllTypes && !rules.some((rule) => judgesCreation({ ...rule, apiVersions: ['*'], operations: ['*'] }, named))
     );
   }
 
-  async #write<T>(action: Outcome['action'], subject: Subject, write: () => Promise<T>): Promise<T | undefined> {
+  async #write<T>(action: PassEvent['action'], subject: Subject, write: () => Promise<T>): Promise<T | undefined> {
     const { mayWrite } = this.#settings;
     const result = mayWrite ? await write() : undefined;
     this.#report({ action, ...subject, ...(!mayWrite && { withheld: true }) });
@@ -245,13 +262,14 @@ export class Generator {
     } catch (error) {
       const { reads, writes } = this.#generation;
       const isSecret = [...reads, ...writes, ...this.#settings.types].some(({ kind }) => kind === 'Secret');
-      if (!(error instanceof Overtaken)) this.#report({ ...failure(error, isSecret), ...subject });
+      // The next pass sees what has become of an object that changed meanwhile.
+      if (!isConflict(error)) this.#report({ ...failure(error, isSecret), ...subject });
       return false;
     }
   }
 
-  #report(outcome: Omit<Outcome, 'policy'>): void {
-    this.#settings.report({ policy: this.#generation.name, ...outcome });
+  #report(event: Omit<PassEvent, 'policy'>): void {
+    this.#settings.report({ policy: this.#generation.name, ...event });
   }
 }
 

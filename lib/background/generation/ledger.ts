@@ -1,23 +1,19 @@
 // What a generation must remember in a cluster: since when it is in force, and which triggers it is done with.
 // It is a ConfigMap. A generation that keeps every trigger's objects in step needs none.
 
+import type { KubernetesClient } from '../../cluster/client.ts';
 import type { Cluster } from '../../fleet/definition.ts';
+import { ownNamespaceIn } from '../../installation/names.ts';
 import { getOwn } from '../../json/json.ts';
 import type { KubernetesObject } from '../../kubernetes/types.ts';
 import type { Generation } from '../../policy/generation.ts';
 import { digest } from '../../support/digest.ts';
-import type { ClusterApi } from './api.ts';
 import { GENERATION_LABEL, keyOf, PLACE, POLICY, placeOf } from './marks.ts';
 
 const CONFIG_MAPS = { apiVersion: 'v1', kind: 'ConfigMap' };
 
 /** The entry that keeps the ledger's first version, since each save gives it a new one. */
 const FIRST_VERSION = 'first-version';
-
-/** Autopilot lets nobody write to kube-system. kube-public is always there too, and no workloads run in it. */
-export function ownNamespaceIn({ platform }: Cluster): string {
-  return platform === 'gke-autopilot' ? 'kube-public' : 'kube-system';
-}
 
 type Traits = Pick<Generation, 'name' | 'binding' | 'home' | 'repeats' | 'existing'>;
 
@@ -35,23 +31,28 @@ export function emptyLedger(generation: Traits, cluster: Cluster): KubernetesObj
 
 export class Ledger {
   readonly #stored: KubernetesObject & { data?: Record<string, string> };
-  readonly #api: ClusterApi | undefined;
+  readonly #client: KubernetesClient | undefined;
   readonly #seen = new Set([FIRST_VERSION]);
   #changes: Record<string, string | null> = {};
 
-  /** With no `api`, nothing is saved. */
-  private constructor(stored: KubernetesObject, api: ClusterApi | undefined) {
+  /** With no `client`, nothing is saved. */
+  private constructor(stored: KubernetesObject, client: KubernetesClient | undefined) {
     this.#stored = stored;
-    this.#api = api;
+    this.#client = client;
   }
 
-  static async open(generation: Traits, cluster: Cluster, api: ClusterApi, mayWrite: boolean): Promise<Ledger> {
+  static async open(
+    generation: Traits,
+    cluster: Cluster,
+    client: KubernetesClient,
+    mayWrite: boolean,
+  ): Promise<Ledger> {
     const empty = emptyLedger(generation, cluster);
     if (!needsLedger(generation)) return new Ledger(empty, undefined);
     const stored =
-      (await api.get(CONFIG_MAPS, empty.metadata)) ??
-      (mayWrite ? await api.apply(CONFIG_MAPS, empty, undefined, { fieldManager: 'pratique' }) : empty);
-    return new Ledger(stored, mayWrite ? api : undefined);
+      (await client.get(CONFIG_MAPS, empty.metadata)) ??
+      (mayWrite ? await client.apply(CONFIG_MAPS, empty, undefined, { fieldManager: 'pratique' }) : empty);
+    return new Ledger(stored, mayWrite ? client : undefined);
   }
 
   /** By the API server's own clock. Within one second, its versions tell. */
@@ -97,7 +98,7 @@ export class Ledger {
     if (Object.keys(this.#changes).length === 0) return;
     const data = { ...this.#changes, [FIRST_VERSION]: this.#firstVersion() };
     this.#changes = {};
-    await this.#api?.patch('merge', CONFIG_MAPS, this.#stored.metadata, { data });
+    await this.#client?.patch('merge', CONFIG_MAPS, this.#stored.metadata, { data });
   }
 }
 

@@ -1,5 +1,6 @@
 // One pass over a cluster, which `pratique reconcile` and the reconcile function share.
 
+import type { KubernetesClient, ServedType } from '../../cluster/client.ts';
 import { LiveState } from '../../cluster/live.ts';
 import type { StateSource } from '../../cluster/state.ts';
 import { type Cluster, cappedEnforcement, type Exception, type PolicySettings } from '../../fleet/definition.ts';
@@ -8,13 +9,12 @@ import { matchUnder } from '../../fleet/settings.ts';
 import { matchesSelector } from '../../kubernetes/selector.ts';
 import type { Generation } from '../../policy/generation.ts';
 import { remembered } from '../../support/remembered.ts';
-import { discoverTypes, judgesCreation, type ServedType } from '../scan/discovery.ts';
-import { pagesFrom } from '../scan/pages.ts';
-import type { ClusterApi } from './api.ts';
-import type { Listing } from './evaluate.ts';
+import { judgesCreation, preferred, typesJudgedBy } from '../scan/judged-types.ts';
+import type { PlannedGeneration } from './evaluate.ts';
+import type { PassEvent } from './event.ts';
+import { failure } from './event.ts';
 import { Generator, type GeneratorSettings } from './generator.ts';
 import { keyOf, type Reference } from './marks.ts';
-import { failure, type Outcome } from './outcome.ts';
 
 /** The generations of a project, as the build hands them to the run time. */
 export interface Generations {
@@ -29,14 +29,14 @@ export interface Cursor {
 }
 
 export interface PassSettings {
-  api: ClusterApi;
+  client: KubernetesClient;
   generations: Generations;
   cluster: Cluster;
   now: Date;
   dryRun?: boolean;
   /** Only this trigger, which is read anew. */
   only?: Reference;
-  report(outcome: Outcome): void;
+  report(event: PassEvent): void;
   /** Is asked after each trigger, for a pass that has only so much time. */
   mustPause?(): boolean;
   resume?: Cursor;
@@ -51,57 +51,56 @@ export interface PassResult {
 const CACHE_SECONDS = 30;
 
 /** The generations that are in force in a cluster, by key. */
-export function listingsIn({ uses }: Generations, cluster: Cluster): Map<string, Listing[]> {
-  const listings = new Map<string, Listing[]>();
+export function generationsInForce({ uses }: Generations, cluster: Cluster): Map<string, PlannedGeneration[]> {
+  const planned = new Map<string, PlannedGeneration[]>();
   for (const { generation, settings } of uses) {
     if (!matchesSelector(settings.clusterSelector, cluster.labels)) continue;
     const match = matchUnder(generation, settings);
-    remembered(listings, keyOf(generation), (): Listing[] => []).push({ generation, settings, match });
+    remembered(planned, keyOf(generation), (): PlannedGeneration[] => []).push({ generation, settings, match });
   }
-  return listings;
+  return planned;
 }
 
 /** Throws only when the cluster cannot be reached at all. */
 export async function runPass(settings: PassSettings): Promise<PassResult> {
-  const { api, generations, cluster, now, dryRun, only, report, resume } = settings;
-  const all = [...listingsIn(generations, cluster)];
-  const rulesOf = (listings: readonly Listing[]): Listing['match']['rules'] =>
-    listings.flatMap(({ match }) => match.rules.map((rule) => ({ ...rule, operations: ['*' as const] })));
+  const { client, generations, cluster, now, dryRun, only, report, resume } = settings;
+  const all = [...generationsInForce(generations, cluster)];
+  const rulesOf = (planned: readonly PlannedGeneration[]): PlannedGeneration['match']['rules'] =>
+    planned.flatMap(({ match }) => match.rules.map((rule) => ({ ...rule, operations: ['*' as const] })));
   const gaps = new Set<string>();
-  const served = await discoverTypes(api.client, rulesOf(all.flatMap(([, listings]) => listings)), gaps);
+  const served = await typesJudgedBy(client, rulesOf(all.flatMap(([, planned]) => planned)), gaps);
   const result: PassResult = { unchanged: 0 };
 
-  for (const [key, listings] of all.slice(
+  for (const [key, planned] of all.slice(
     Math.max(
       0,
       all.findIndex(([each]) => each === resume?.key),
     ),
   )) {
-    const { generation } = listings[0] as Listing;
-    const matching = served.filter((type) => rulesOf(listings).some((rule) => judgesCreation(rule, type)));
-    const types = [...new Map(matching.reverse().map((type) => [`${type.group} ${type.resource}`, type])).values()];
+    const { generation } = planned[0] as PlannedGeneration;
+    const types = preferred(served.filter((type) => rulesOf(planned).some((rule) => judgesCreation(rule, type))));
     const isAbout = ({ group, resource }: ServedType): boolean => group === only?.group && resource === only.resource;
     if (only && !types.some(isAbout)) continue;
     if (types.length === 0 && gaps.size > 0)
       report({ action: 'error', policy: generation.name, cause: 'cannot discover its kinds', detail: [...gaps][0] });
     const own: GeneratorSettings = {
-      api,
+      client,
       cluster,
       now,
       report,
       types,
       knowsAllTypes: gaps.size === 0,
-      state: stateFor(generation, api),
-      listings: listings as [Listing],
+      state: stateFor(generation, client),
+      planned: planned as [PlannedGeneration],
       exceptions: generations.exceptions.filter(
         (exception) => holdsIn(exception, cluster) && policiesOf(exception).includes(generation.name),
       ),
-      mayWrite: !dryRun && listings.every((listing) => cappedEnforcement(listing.settings, cluster) !== 'audit'),
+      mayWrite: !dryRun && planned.every((each) => cappedEnforcement(each.settings, cluster) !== 'audit'),
     };
     try {
       const generator = await Generator.open(own, only);
       const visited = await (only
-        ? visitOne(generator, types.find(isAbout) as ServedType, only, api)
+        ? visitOne(generator, types.find(isAbout) as ServedType, only, client)
         : visitAll(generator, types, key === resume?.key ? resume.visited : 0, settings)
       ).finally(() => generator.save());
       result.unchanged += generator.unchanged;
@@ -114,13 +113,18 @@ export async function runPass(settings: PassSettings): Promise<PassResult> {
 }
 
 /** An object is patched only in the version that was read, so a generation that patches reads nothing from a cache. */
-function stateFor({ writes }: Generation, { client }: ClusterApi): StateSource {
+function stateFor({ writes }: Generation, client: KubernetesClient): StateSource {
   return new LiveState(client, writes.some(({ effect }) => effect === 'patch') ? 0 : CACHE_SECONDS);
 }
 
-async function visitOne(generator: Generator, type: ServedType, only: Reference, api: ClusterApi): Promise<undefined> {
+async function visitOne(
+  generator: Generator,
+  type: ServedType,
+  only: Reference,
+  client: KubernetesClient,
+): Promise<undefined> {
   if (type.namespaced !== Boolean(only.namespace)) return;
-  const trigger = await api.get(type, only);
+  const trigger = await client.get(type, only);
   await (trigger ? generator.visit(trigger, type) : generator.sweep(false));
 }
 
@@ -129,11 +133,11 @@ async function visitAll(
   generator: Generator,
   types: readonly ServedType[],
   skipped: number,
-  { api, mustPause }: PassSettings,
+  { client, mustPause }: PassSettings,
 ): Promise<number | undefined> {
   let visited = 0;
   for (const type of types) {
-    for await (const { objects } of pagesFrom(api.client, type)) {
+    for await (const { objects } of client.pages(type)) {
       for (const trigger of objects) {
         if (++visited <= skipped) generator.pass(trigger, type);
         else await generator.visit(trigger, type);

@@ -1,8 +1,8 @@
 // Brings an object of our own back to what is desired, and writes nothing when it already is.
 
+import type { KubernetesClient } from '../../cluster/client.ts';
 import { equalJson, getOwn, isRecord } from '../../json/json.ts';
 import type { KubernetesObject } from '../../kubernetes/types.ts';
-import type { ClusterApi } from './api.ts';
 import type { Desired } from './desired.ts';
 import { APPLIED, annotationOf } from './marks.ts';
 
@@ -19,13 +19,13 @@ export async function isAsDesired(
   { type, object }: Desired,
   stored: KubernetesObject,
   fieldManager: string,
-  api: ClusterApi,
+  client: KubernetesClient,
 ): Promise<boolean> {
   if (annotationOf(stored, APPLIED) !== annotationOf(object, APPLIED)) return false;
   if (entriesOf(stored).some((entry) => addedBy(entry, fieldManager, object).length > 0)) return false;
   if (holds(stored, object)) return true;
   // The API server or a webhook may have reworded it, as 1000m becomes 1. Only the API server can tell.
-  const tried = await api.apply(type, object, stored, { fieldManager, dryRun: 'All' });
+  const tried = await client.apply(type, object, stored, { fieldManager, dryRun: true });
   const content = (each: KubernetesObject): object => ({ ...each, metadata: { ...each.metadata, managedFields: 0 } });
   return equalJson(content(tried), content(stored));
 }
@@ -38,7 +38,7 @@ export async function repair(
   { type, object }: Desired,
   stored: KubernetesObject,
   fieldManager: string,
-  api: ClusterApi,
+  client: KubernetesClient,
 ): Promise<void> {
   const entries = entriesOf(stored);
   const added = entries.flatMap((entry) => addedBy(entry, fieldManager, object));
@@ -61,9 +61,9 @@ export async function repair(
       annotations: { [APPLIED]: null },
       managedFields: [{ ...ours, fieldsV1 }, ...others],
     };
-    current = await api.patch('merge', type, stored.metadata, { metadata });
+    current = await client.patch('merge', type, stored.metadata, { metadata });
   }
-  await api.apply(type, object, current, { fieldManager });
+  await client.apply(type, object, current, { fieldManager });
 }
 
 function entriesOf({ metadata }: KubernetesObject): Entry[] {

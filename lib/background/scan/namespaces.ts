@@ -1,5 +1,5 @@
-import { ApiError, listPages } from '../../cluster/api.ts';
-import type { JsonClient } from '../../http/client.ts';
+import { hasStatus } from '../../cluster/answers.ts';
+import type { KubernetesClient } from '../../cluster/client.ts';
 import type { Namespace } from '../../kubernetes/types.ts';
 import { didYouMean } from '../../support/did-you-mean.ts';
 import { messageOf } from '../../support/errors.ts';
@@ -15,14 +15,13 @@ export class CannotScan extends Error {
 }
 
 /** By name. Empty for a user who may not list them: only what needs their labels is then missed, and says so. */
-export async function listNamespaces(client: JsonClient, wanted?: string): Promise<Map<string, Namespace>> {
+export async function listNamespaces(client: KubernetesClient, wanted?: string): Promise<Map<string, Namespace>> {
   const namespaces = new Map<string, Namespace>();
   try {
-    for await (const { objects } of listPages(client, { apiVersion: 'v1', kind: 'Namespace' })) {
-      for (const object of objects) namespaces.set(object.metadata.name ?? '', object as Namespace);
-    }
+    for (const object of await client.list({ apiVersion: 'v1', kind: 'Namespace' }))
+      namespaces.set(object.metadata.name ?? '', object as Namespace);
   } catch (error) {
-    if (error instanceof ApiError && error.status === 403) return namespaces;
+    if (hasStatus(error, 403)) return namespaces;
     throw new CannotScan(messageOf(error));
   }
   // A misspelt name would make a scan of nothing, which passes.

@@ -1,5 +1,4 @@
-import { listPages } from '../../cluster/api.ts';
-import type { JsonClient } from '../../http/client.ts';
+import type { KubernetesClient } from '../../cluster/client.ts';
 import type { KubernetesObject } from '../../kubernetes/types.ts';
 import { remembered } from '../../support/remembered.ts';
 import { describeObject, nameOf, type ObjectName } from '../offline/object-name.ts';
@@ -14,11 +13,11 @@ export function controllerOf({ metadata: { ownerReferences, namespace } }: Kuber
 
 /** Finds the workload that a person would edit to fix an object. */
 export class Owners {
-  readonly #client: JsonClient;
+  readonly #client: KubernetesClient;
   readonly #namespace: string | undefined;
   readonly #byType = new Map<string, Promise<Map<string, ObjectName | undefined>>>();
 
-  constructor(client: JsonClient, namespace: string | undefined) {
+  constructor(client: KubernetesClient, namespace: string | undefined) {
     this.#client = client;
     this.#namespace = namespace;
   }
@@ -35,7 +34,7 @@ export class Owners {
   async #controllersOfAll({ apiVersion, kind }: ObjectName): Promise<Map<string, ObjectName | undefined>> {
     const controllers = new Map<string, ObjectName | undefined>();
     try {
-      for await (const { objects } of listPages(this.#client, { apiVersion, kind, namespace: this.#namespace })) {
+      for await (const { objects } of this.#client.pages({ apiVersion, kind, namespace: this.#namespace })) {
         for (const object of objects) controllers.set(describeObject(nameOf(object)), controllerOf(object));
       }
     } catch {

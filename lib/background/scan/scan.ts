@@ -1,10 +1,10 @@
 import type { PolicyResult } from '../../admission/decision.ts';
-import { ApiError, toObject } from '../../cluster/api.ts';
+import { ApiError, withoutManagedFields } from '../../cluster/answers.ts';
+import type { KubernetesClient, ServedType } from '../../cluster/client.ts';
 import type { Cluster } from '../../fleet/definition.ts';
 import { exclusionOf, isExcludedResource } from '../../fleet/exclusions.ts';
 import type { Fleet } from '../../fleet/fleet.ts';
 import type { PlannedPolicy } from '../../fleet/plan.ts';
-import type { JsonClient } from '../../http/client.ts';
 import { controllerUser } from '../../kubernetes/controllers.ts';
 import { workloadCalled } from '../../kubernetes/pod-spec.ts';
 import type { Registry } from '../../kubernetes/registry/index.ts';
@@ -16,15 +16,14 @@ import { messageOf } from '../../support/errors.ts';
 import { podRefusals, runPhases } from '../offline/phases.ts';
 import { outagesIn, withoutOutages } from '../offline/registry-outages.ts';
 import { type RequestParts, requestFor } from '../offline/request.ts';
-import { discoverTypes, type ServedType } from './discovery.ts';
 import { type Finding, Findings, type SavedFindings } from './findings.ts';
+import { typesJudgedBy } from './judged-types.ts';
 import { listNamespaces } from './namespaces.ts';
 import { controllerOf, Owners } from './owners.ts';
-import { pagesFrom } from './pages.ts';
 import { scanState } from './state.ts';
 
 export interface ScanSettings {
-  client: JsonClient;
+  client: KubernetesClient;
   fleet: Fleet;
   cluster: Cluster;
   registry: Registry;
@@ -83,7 +82,7 @@ export async function scanPart({
   const rules = policies.flatMap(({ policy }) => policy.match.rules);
   // A workload may have no Pod just now, and its next ones would be refused all the same.
   const forPods = matchesPodCreation({ rules }) ? workloadRules(['CREATE']) : [];
-  const types = resume?.types ?? (await discoverTypes(client, [...rules, ...forPods], gaps));
+  const types = resume?.types ?? (await typesJudgedBy(client, [...rules, ...forPods], gaps));
   const judged = new Set(resume?.judged);
   const common = { fleet, cluster, registry, now, state, isStored: true, validateAfterRefusal: true };
 
@@ -116,14 +115,11 @@ export async function scanPart({
   for (const [index, type] of types.entries()) {
     if (paused) break;
     if (isExcludedResource(type.group, type.resource, cluster.sendSecrets) || (namespace && !type.namespaced)) continue;
+    const from = index ? '' : resume?.token;
     let read = 0;
     try {
-      for await (const { objects, remaining, next } of pagesFrom(
-        client,
-        { ...type, namespace },
-        index ? '' : resume?.token,
-      )) {
-        for (const object of objects) await visit(toObject(type, object), type);
+      for await (const { objects, remaining, next } of client.pages({ ...type, namespace }, { from })) {
+        for (const object of objects) await visit(withoutManagedFields(object), type);
         read += objects.length;
         onProgress(type, read, remaining);
         const left = types.slice(next ? index : index + 1);

@@ -1,12 +1,12 @@
+import type { KubernetesClient } from '../../cluster/client.ts';
 import { LiveState } from '../../cluster/live.ts';
 import type { StateSource } from '../../cluster/state.ts';
-import type { JsonClient } from '../../http/client.ts';
 import { messageOf, SummarizedError } from '../../support/errors.ts';
 
 const WHOLE_SCAN_SECONDS = 3600;
 
 /** The cluster as the user sees it. It cannot create, and reads each thing once, whatever a policy says of `fresh`. */
-export function scanState(client: JsonClient, gaps: Set<string>): StateSource {
+export function scanState(client: KubernetesClient, gaps: Set<string>): StateSource {
   const live = new LiveState(client, WHOLE_SCAN_SECONDS);
   const noteGap = (error: unknown): never => {
     gaps.add(`a policy ${error instanceof SummarizedError ? error.summary : messageOf(error)}`);

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { KubernetesClient } from '../../../lib/cluster/client.ts';
 import { LiveState } from '../../../lib/cluster/live.ts';
 import { bearer, JsonClient } from '../../../lib/http/client.ts';
 import { startStandIn } from '../../support/stand-in.ts';
@@ -12,7 +13,10 @@ const missing = [404, { kind: 'Status', reason: 'NotFound', details: { name: 'sh
 async function stateOf(t, answer, settings = {}) {
   const server = await startStandIn(answer);
   t.after(server.stop);
-  const state = new LiveState(new JsonClient({ url: server.url, ca: server.ca, ...settings }), 300);
+  const state = new LiveState(
+    new KubernetesClient(new JsonClient({ url: server.url, ca: server.ca, ...settings })),
+    300,
+  );
   return {
     state,
     requests: server.requests,

@@ -33,7 +33,7 @@ test('when the tries or the time run out, the last answer stands', async () => {
   assert.deepEqual(await withRetries(busy, AbortSignal.abort()), { status: 429, calls: 5 });
 });
 
-test('Retry-After is honoured up to a second', async (t) => {
+test('in a review, Retry-After is honoured up to a second', async (t) => {
   const pauses = [];
   t.mock.method(globalThis, 'setTimeout', (end, ms) => void (pauses.push(ms) && queueMicrotask(end)));
   await withRetries(async () => ({ status: 429, retryAfter: '30' }), undefined);
@@ -41,6 +41,13 @@ test('Retry-After is honoured up to a second', async (t) => {
     pauses.map((ms) => ms >= 1000 && ms <= 1250),
     [true, true, true],
   );
+});
+
+test('outside a review, Retry-After is waited out in full, ten times', async (t) => {
+  const pauses = [];
+  t.mock.method(globalThis, 'setTimeout', (end, ms) => void (pauses.push(ms) && queueMicrotask(end)));
+  const answer = await withRetries(async () => ({ status: 429, retryAfter: '8' }), undefined, { isPatient: true });
+  assert.deepEqual([answer.status, pauses.map((ms) => ms >= 8000 && ms <= 10_000)], [429, Array(10).fill(true)]);
 });
 
 test('a connection is reused, unless it has been idle for a minute', async (t) => {

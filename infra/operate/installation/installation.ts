@@ -1,9 +1,9 @@
+import type { KubernetesClient } from '../../../lib/cluster/client.ts';
 import type { Cluster } from '../../../lib/fleet/definition.ts';
 import type { Fleet } from '../../../lib/fleet/fleet.ts';
-import type { JsonClient } from '../../../lib/http/client.ts';
-import type { Target } from '../../deploy/manifests/target.ts';
+import type { Applied } from '../../../lib/installation/applied.ts';
+import type { Target } from '../../../lib/installation/url.ts';
 import type { Project } from '../../project/load.ts';
-import type { Applied } from './applied.ts';
 
 /** One cluster, with what it has applied and the endpoint that it should call. */
 export interface Installation {
@@ -12,7 +12,7 @@ export interface Installation {
   cluster: Cluster;
   buildId: string;
   /** For its API server. */
-  client: JsonClient;
+  client: KubernetesClient;
   applied: Applied;
   /** Where the endpoint should be: as the options or the fleet file say, or else as the applied configurations do. */
   target: Target;

@@ -1,16 +1,18 @@
 // A dry run through the real API server: the only check of its own network, trust and credential.
 
 import { PROBE_NAME, type ProbeReceipt, readReceipts } from '../../../lib/admission/probe.ts';
-import { judgesCreation } from '../../../lib/background/scan/discovery.ts';
+import { judgesCreation } from '../../../lib/background/scan/judged-types.ts';
 import { listNamespaces } from '../../../lib/background/scan/namespaces.ts';
-import { statusOf } from '../../../lib/cluster/api.ts';
+import { statusOf } from '../../../lib/cluster/answers.ts';
 import { excludedNamespaces } from '../../../lib/fleet/exclusions.ts';
 import type { Phase } from '../../../lib/fleet/plan.ts';
 import { PHASES } from '../../../lib/fleet/plan.ts';
-import { collectionPath, pluralOf, splitApiVersion } from '../../../lib/kubernetes/resources.ts';
+import type { Webhook } from '../../../lib/installation/applied.ts';
+import { allWebhooks } from '../../../lib/installation/applied.ts';
+import { webhookAddress } from '../../../lib/installation/url.ts';
+import { pluralOf, splitApiVersion } from '../../../lib/kubernetes/resources.ts';
 import { matchesSelector, NAMESPACE_NAME_LABEL } from '../../../lib/kubernetes/selector.ts';
 import type { Namespace, Unstructured } from '../../../lib/kubernetes/types.ts';
-import { allWebhooks, type Webhook, webhookAddress } from './applied.ts';
 import { type Diagnosis, fail, ok, skip, warn } from './diagnosis.ts';
 import { DEPLOY } from './endpoint.ts';
 import type { Installation } from './installation.ts';
@@ -41,13 +43,7 @@ export async function probeCluster(installation: Installation): Promise<{ diagno
 function candidatesFor(webhooks: readonly Webhook[], namespaces: readonly Namespace[]): Unstructured[] {
   return PROBE_OBJECTS.flatMap((object) => {
     const { apiVersion, kind, metadata } = object;
-    const type = {
-      apiVersion,
-      kind,
-      ...splitApiVersion(apiVersion),
-      resource: pluralOf({ kind }),
-      namespaced: kind !== 'Namespace',
-    };
+    const type = { ...splitApiVersion(apiVersion), resource: pluralOf({ kind }), namespaced: kind !== 'Namespace' };
     const selectors = webhooks
       .filter(({ rules }) => rules?.some((rule) => judgesCreation(rule, type)))
       .map((each) => each.namespaceSelector);
@@ -68,11 +64,7 @@ async function probePhase(
   const webhook = `the ${NOUNS[phase]} webhook`;
   let obstacle = 'no common kind, in any namespace, is sent to it';
   for (const object of candidates.slice(0, MAX_ATTEMPTS)) {
-    const answer = await installation.client.call(
-      'POST',
-      `${collectionPath(object, object.metadata.namespace)}?dryRun=All`,
-      object,
-    );
+    const answer = await installation.client.tryToCreate(object, object, { dryRun: true });
     const message = withoutTokens(statusOf(answer).message ?? '', installation);
     const receipt = readReceipts(answer.warnings ?? '').find((each) => each.phase === phase);
     const stateFailure = /policy error: (cannot (?:get|list|create) .*?)(?: \(id: |$)/m.exec(message)?.[1];

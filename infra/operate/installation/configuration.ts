@@ -1,13 +1,16 @@
+import type { Webhook } from '../../../lib/installation/applied.ts';
+import { allWebhooks } from '../../../lib/installation/applied.ts';
+import { webhookAddress } from '../../../lib/installation/url.ts';
 import { equalJson } from '../../../lib/json/json.ts';
 import type { KubernetesObject } from '../../../lib/kubernetes/types.ts';
 import { hintConfigurations } from '../../deploy/manifests/hints.ts';
 import { readerObjectsFor } from '../../deploy/manifests/reader-role.ts';
 import { webhookConfigurations } from '../../deploy/manifests/webhooks.ts';
 import { findToken } from '../../project/tokens.ts';
-import { allWebhooks, readObject, type Webhook, webhookAddress } from './applied.ts';
 import { type Diagnosis, fail, ok, warn } from './diagnosis.ts';
 import { differencesFrom } from './differences.ts';
 import type { Installation } from './installation.ts';
+import { readOwnObject } from './own-objects.ts';
 
 /** Compares the applied configurations with what `manifests` would write now. No message holds a URL's path. */
 export function checkConfiguration({ project, fleet, cluster, applied, target, reapply }: Installation): Diagnosis {
@@ -34,12 +37,12 @@ export async function checkReader({ project, cluster, client, target, reapply }:
   for (const hints of hintConfigurations(project, cluster, target, undefined)) {
     const rulesOf = (object: object | undefined): unknown =>
       (object as { webhooks?: Webhook[] })?.webhooks?.map(({ rules }) => rules) ?? [];
-    if (!equalJson(rulesOf(await readObject(client, hints)), rulesOf(hints)))
+    if (!equalJson(rulesOf(await readOwnObject(client, hints)), rulesOf(hints)))
       return [fail('configuration', `the ${hints.kind} ${hints.metadata.name} is stale or not applied`, reapply)];
   }
   const wanted = readerObjectsFor(project, cluster);
   for (const object of wanted as (KubernetesObject & Record<string, unknown>)[]) {
-    const found = (await readObject(client, object)) as Record<string, unknown> | undefined;
+    const found = (await readOwnObject(client, object)) as Record<string, unknown> | undefined;
     if (found && ['rules', 'roleRef', 'subjects'].every((key) => equalJson(found[key], object[key]))) continue;
     return [
       fail('reader', `the ${object.kind} ${object.metadata.name} is ${found ? 'stale' : 'not applied'}`, reapply),

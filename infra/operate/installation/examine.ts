@@ -1,20 +1,25 @@
 import { relative } from 'node:path';
+import type { KubernetesClient } from '../../../lib/cluster/client.ts';
 import type { Fleet } from '../../../lib/fleet/fleet.ts';
-import type { JsonClient } from '../../../lib/http/client.ts';
+import type { Applied } from '../../../lib/installation/applied.ts';
+import { allWebhooks, appliedTarget, readApplied } from '../../../lib/installation/applied.ts';
+import type { Target } from '../../../lib/installation/url.ts';
+import { webhookAddress } from '../../../lib/installation/url.ts';
 import { addressOf, targetFor } from '../../deploy/manifests/cluster-objects.ts';
-import type { Target, TargetOptions } from '../../deploy/manifests/target.ts';
+import type { TargetOptions } from '../../deploy/manifests/target.ts';
+import { UserError } from '../../input/diagnostics.ts';
 import type { KubeconfigOptions } from '../../kubernetes/kubeconfig/load.ts';
 import type { ClusterEntry } from '../../project/fleet-schema.ts';
 import type { Project } from '../../project/load.ts';
 import { shellLine } from '../../terminal/shell.ts';
-import { type Applied, allWebhooks, readApplied, webhookAddress } from './applied.ts';
 import type { Installation } from './installation.ts';
+import { asAdminError } from './own-objects.ts';
 
 export interface Examination {
   project: Project;
   fleet: Fleet;
   cluster: ClusterEntry;
-  client: JsonClient;
+  client: KubernetesClient;
   /** As the user gave them. */
   options: TargetOptions & KubeconfigOptions;
   /** Read from the cluster unless given. */
@@ -30,15 +35,25 @@ export async function examine({
   options,
   ...known
 }: Examination): Promise<Installation> {
-  const applied = known.applied ?? (await readApplied(client));
+  const applied = known.applied ?? (await readApplied(client).catch(asAdminError));
   const target = targetFor(project, cluster, options, appliedTarget(applied));
   const reapply = reapplyCommand(project, cluster, target, options);
   return { project, fleet, cluster, buildId: fleet.definition.buildId, client, applied, target, reapply };
 }
 
-export function appliedTarget(applied: Applied): Target | undefined {
-  const [first] = allWebhooks(applied);
-  return first && webhookAddress(first).target;
+/** A wrong context would put one cluster under the policies of another. */
+export function refuseOtherCluster({
+  project,
+  cluster,
+  applied,
+}: Pick<Installation, 'project' | 'cluster' | 'applied'>): void {
+  const names = allWebhooks(applied).map((webhook) => webhookAddress(webhook).cluster);
+  const other = project.fleet.value.clusters.find(({ name }) => name !== cluster.name && names.includes(name));
+  if (!other) return;
+  throw new UserError(
+    `its context leads to a cluster that has the configurations of "${other.name}"`,
+    `correct the context or, if this is the right cluster, first run "pratique apply --off --cluster ${cluster.name}"`,
+  );
 }
 
 function reapplyCommand(

@@ -2,13 +2,15 @@
 
 import type { Platform } from '../../../lib/fleet/definition.ts';
 import { PHASES } from '../../../lib/fleet/plan.ts';
+import type { Applied, Webhook } from '../../../lib/installation/applied.ts';
+import { CONFIGURATION_TYPES } from '../../../lib/installation/names.ts';
+import { webhookAddress } from '../../../lib/installation/url.ts';
 import { equalJson, isRecord } from '../../../lib/json/json.ts';
 import { allOfSelectors } from '../../../lib/kubernetes/selector.ts';
 import { requirementsOf } from '../../../lib/kubernetes/selector-logic.ts';
 import { isAddedBy } from '../../deploy/manifests/platforms.ts';
 import { withoutSlots } from '../../deploy/manifests/scopes.ts';
-import { CONFIGURATION_KINDS, type WebhookConfiguration } from '../../deploy/manifests/webhooks.ts';
-import { type Applied, type Webhook, webhookAddress } from './applied.ts';
+import type { WebhookConfiguration } from '../../deploy/manifests/webhooks.ts';
 
 export interface Difference {
   text: string;
@@ -22,7 +24,7 @@ export function differencesFrom(
   platform: Platform | undefined,
 ): Difference[] {
   return PHASES.flatMap((phase) => {
-    const kind = CONFIGURATION_KINDS[phase];
+    const { kind } = CONFIGURATION_TYPES[phase];
     const ours = wanted.flatMap((each) => (each.kind === kind ? each.webhooks : [])) as unknown as Webhook[];
     const theirs = applied[phase];
     return theirs ? compareEntries(theirs, ours, platform) : { text: `the ${kind} is not applied` };
@@ -56,7 +58,7 @@ function compareEntries(
 /** Less what the API server or the platform fills in, and with the URL taken apart. */
 function aspectsOf(webhook: Webhook, platform: Platform | undefined): Record<string, unknown> {
   const { clientConfig: _, namespaceSelector, ...settings } = webhook;
-  const { target, token, scope } = webhookAddress(webhook);
+  const { target, token, scope = '' } = webhookAddress(webhook);
   const isEmpty = (value: unknown): boolean => isRecord(value) && Object.keys(value).length === 0;
   const matchExpressions = requirementsOf(namespaceSelector).filter((requirement) => !isAddedBy(platform, requirement));
   return {

@@ -21,3 +21,11 @@ export function warn(subject: Subject, message: string, fix: string): Diagnosis 
 export function fail(subject: Subject, message: string, fix: string): Diagnosis {
   return { subject, status: 'fail', message, fix };
 }
+
+export function isFailure({ status }: Diagnosis): boolean {
+  return status === 'fail';
+}
+
+export function isHealthy(checks: readonly Diagnosis[]): boolean {
+  return !checks.some(isFailure);
+}

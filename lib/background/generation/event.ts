@@ -1,8 +1,8 @@
-import { messageOf, summarizeError } from '../../support/errors.ts';
+import { causeOf, messageOf } from '../../support/errors.ts';
 import type { ObjectName } from '../offline/object-name.ts';
 
 /** One thing that a pass did or could not do. It holds names, and never an object's body. */
-export interface Outcome {
+export interface PassEvent {
   /** `conflict` is someone else's object where ours should be. `missing` is a source that is not there to copy. */
   action: 'create' | 'update' | 'delete' | 'patch' | 'conflict' | 'missing' | 'error';
   policy: string;
@@ -16,8 +16,6 @@ export interface Outcome {
   detail?: string;
 }
 
-export function failure(error: unknown, isSecret: boolean): Pick<Outcome, 'action' | 'cause' | 'detail'> {
-  const { code } = Object(error) as { code?: unknown };
-  const cause = typeof code === 'string' && /^E[A-Z_]{3,30}$/.test(code) ? code : summarizeError(error);
-  return { action: 'error', cause, detail: isSecret ? undefined : messageOf(error) };
+export function failure(error: unknown, isSecret: boolean): Pick<PassEvent, 'action' | 'cause' | 'detail'> {
+  return { action: 'error', cause: causeOf(error), detail: isSecret ? undefined : messageOf(error) };
 }

@@ -5,8 +5,9 @@ import { isIP } from 'node:net';
 import { connect } from 'node:tls';
 import { JsonClient } from '../../../lib/http/client.ts';
 import type { Answer } from '../../../lib/http/exchange.ts';
+import { allWebhooks } from '../../../lib/installation/applied.ts';
+import { webhookAddress } from '../../../lib/installation/url.ts';
 import { isRecord } from '../../../lib/json/json.ts';
-import { allWebhooks, webhookAddress } from './applied.ts';
 import { type Diagnosis, fail, ok, skip, warn } from './diagnosis.ts';
 import type { Installation } from './installation.ts';
 

@@ -10,6 +10,11 @@ export function listOf(items: JsonSchema, extra: JsonSchema = {}): JsonSchema {
   return { type: 'array', items, ...extra };
 }
 
+/** Text that fits a pattern. `patternHelp` is the advice for text that does not. */
+export function matching(pattern: string, patternHelp: string): JsonSchema {
+  return { type: 'string', pattern, patternHelp };
+}
+
 /** A mapping with these keys and no others. */
 export function mapping(properties: Record<string, JsonSchema>, required: string[] = []): JsonSchema {
   return { type: 'object', properties, required, additionalProperties: false };
@@ -20,29 +25,22 @@ export function having(required: Record<string, JsonSchema>, optional: Record<st
   return { type: 'object', required: Object.keys(required), properties: { ...required, ...optional } };
 }
 
-export const dnsLabel: JsonSchema = {
-  type: 'string',
-  pattern: '^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$',
-  patternHelp: 'use up to 63 lower-case letters, digits and inner hyphens',
-};
+export const dnsLabel: JsonSchema = matching(
+  '^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$',
+  'use up to 63 lower-case letters, digits and inner hyphens',
+);
 
-export const awsRegion: JsonSchema = {
-  type: 'string',
-  pattern: '^[a-z]{2,4}(-[a-z]+)+-\\d+$',
-  patternHelp: 'give a region, such as eu-west-1',
-};
+export const awsRegion: JsonSchema = matching('^[a-z]{2,4}(-[a-z]+)+-\\d+$', 'give a region, such as eu-west-1');
 
-const labelKey: JsonSchema = {
-  type: 'string',
-  pattern: LABEL_KEY_PATTERN,
-  patternHelp: 'a label key is an optional "domain/" and up to 63 letters, digits and inner "-_."',
-};
+const labelKey: JsonSchema = matching(
+  LABEL_KEY_PATTERN,
+  'a label key is an optional "domain/" and up to 63 letters, digits and inner "-_."',
+);
 
-const labelValue: JsonSchema = {
-  type: 'string',
-  pattern: LABEL_VALUE_PATTERN,
-  patternHelp: 'a label value is up to 63 letters, digits and inner "-_."',
-};
+const labelValue: JsonSchema = matching(
+  LABEL_VALUE_PATTERN,
+  'a label value is up to 63 letters, digits and inner "-_."',
+);
 
 export const labels: JsonSchema = { type: 'object', propertyNames: labelKey, additionalProperties: labelValue };
 
@@ -69,23 +67,15 @@ const filled = { minItems: 1 };
 
 const ruleKeys: Record<string, JsonSchema> = {
   apiGroups: listOf(
-    {
-      type: 'string',
-      pattern: '^(\\*|(?!(v1|core)$)[-a-z0-9.]*)$',
-      patternHelp: 'a group has no version, as in "apps"; the core group is ""',
-    },
+    matching('^(\\*|(?!(v1|core)$)[-a-z0-9.]*)$', 'a group has no version, as in "apps"; the core group is ""'),
     filled,
   ),
-  apiVersions: listOf(
-    { type: 'string', pattern: '^(\\*|[a-z][-a-z0-9]*)$', patternHelp: 'a version has no group, as in "v1"' },
-    filled,
-  ),
+  apiVersions: listOf(matching('^(\\*|[a-z][-a-z0-9]*)$', 'a version has no group, as in "v1"'), filled),
   resources: listOf(
-    {
-      type: 'string',
-      pattern: '^(\\*|[-a-z0-9]+)(/(\\*|[-a-zA-Z0-9]+))?$',
-      patternHelp: 'use the lower-case plural, as in "deployments" or "pods/exec"',
-    },
+    matching(
+      '^(\\*|[-a-z0-9]+)(/(\\*|[-a-zA-Z0-9]+))?$',
+      'use the lower-case plural, as in "deployments" or "pods/exec"',
+    ),
     filled,
   ),
   operations: listOf({ enum: ['CREATE', 'UPDATE', 'DELETE', 'CONNECT', '*'] }, filled),
@@ -99,23 +89,18 @@ export const matchInput: JsonSchema = when(
   mapping({ ...ruleKeys, namespaceSelector: labelSelector, objectSelector: labelSelector }, ['resources']),
 );
 
-export const policyName: JsonSchema = {
-  type: 'string',
-  pattern: '^[A-Za-z0-9]([-\\w.]{0,251}[A-Za-z0-9])?$',
-  patternHelp: 'use letters, digits and inner "-_."',
-};
+export const policyName: JsonSchema = matching(
+  '^[A-Za-z0-9]([-\\w.]{0,251}[A-Za-z0-9])?$',
+  'use letters, digits and inner "-_."',
+);
 
 export const contactKeys: Record<'owner' | 'link', JsonSchema> = {
   owner: {
-    type: 'string',
-    pattern: '^[^\\p{Cc}]{1,200}$',
-    patternHelp: 'write one short line',
+    ...matching('^[^\\p{Cc}]{1,200}$', 'write one short line'),
     description: 'whom to ask, as a denial shows it',
   },
   link: {
-    type: 'string',
-    pattern: '^https?://\\S{1,500}$',
-    patternHelp: 'give an http or https URL',
+    ...matching('^https?://\\S{1,500}$', 'give an http or https URL'),
     description: 'a page that explains the policy',
   },
 };
@@ -125,12 +110,7 @@ export const stateNeed: JsonSchema = mapping(
   ['apiVersion', 'kind'],
 );
 
-export const manifestSchema: JsonSchema = {
-  type: 'object',
-  required: ['apiVersion', 'kind'],
-  properties: {
-    apiVersion: { ...text, description: 'every Kubernetes object has an apiVersion and a kind' },
-    kind: text,
-    metadata: { type: 'object' },
-  },
-};
+export const manifestSchema: JsonSchema = having(
+  { apiVersion: { ...text, description: 'every Kubernetes object has an apiVersion and a kind' }, kind: text },
+  { metadata: { type: 'object' } },
+);

@@ -6,13 +6,23 @@ import { coversResource, listed, type Rule, splitResource } from '../../lib/kube
 import type { ShapeRef, Shapes, StructShape } from '../../lib/kubernetes/shape.ts';
 import type { Schemas } from '../../lib/languages/native/schemas.ts';
 import type { Diagnostics } from '../input/diagnostics.ts';
+import { checkSchema } from '../input/schema.ts';
+import { having, listOf, text } from '../input/schema-parts.ts';
 import type { Source } from '../input/source.ts';
-import { checkCrd } from './crds.ts';
 import { shapeFromOpenApi } from './openapi.ts';
+
+const crdSchema = having({
+  spec: having({
+    group: text,
+    scope: { enum: ['Cluster', 'Namespaced'] },
+    names: having({ kind: text, plural: text }),
+    versions: listOf(having({ name: text })),
+  }),
+});
 
 export function knownKinds(definitions: readonly Source[], diagnostics: Diagnostics): KindInfo[] {
   const custom = definitions
-    .filter((source) => checkCrd(source, diagnostics))
+    .filter((source) => checkSchema(source, crdSchema, diagnostics))
     .flatMap(({ value }) => kindsDefinedBy(value))
     .flatMap(({ apiVersion, kind, resource: plural, group, namespaced, schema }) => {
       const shape = shapeFromOpenApi(schema, () => 'any');

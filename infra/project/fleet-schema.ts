@@ -10,6 +10,7 @@ import {
   listOf,
   mapping,
   matchInput,
+  matching,
   policyName,
   text,
 } from '../input/schema-parts.ts';
@@ -71,7 +72,6 @@ export interface FleetFile {
 }
 
 const described = (schema: JsonSchema, description: string): JsonSchema => ({ ...schema, description });
-const matching = (pattern: string, patternHelp: string): JsonSchema => ({ type: 'string', pattern, patternHelp });
 const someOf = (items: JsonSchema): JsonSchema => listOf(items, { minItems: 1 });
 
 export const CLUSTER_NAME = '^[A-Za-z0-9]([-\\w.]{0,98}[A-Za-z0-9])?$';

@@ -15,7 +15,7 @@ import { dockerLogin, ownAwsAccess } from '../images/own-logins.ts';
 import { publicRoot } from '../images/trust.ts';
 import { loadAuthority } from '../input/certificates.ts';
 import { type Diagnostics, didYouMean, type Position } from '../input/diagnostics.ts';
-import { flag, listOf, mapping, text } from '../input/schema-parts.ts';
+import { flag, listOf, mapping, matching, text } from '../input/schema-parts.ts';
 import type { Source } from '../input/source.ts';
 import { allow, type LoadedSecret, loadSecret, secretSchema } from './state/secret.ts';
 
@@ -33,11 +33,11 @@ interface Registry {
   ecr?: { account: string; region: string };
 }
 
-const hostOf = (label: string): JsonSchema => ({
-  type: 'string',
-  pattern: `^(${label}+(\\.${label}+)*|\\[[a-f0-9:]+\\])(:\\d{1,5})?$`,
-  patternHelp: 'give a host and an optional port, with no https:// and no path',
-});
+const hostOf = (label: string): JsonSchema =>
+  matching(
+    `^(${label}+(\\.${label}+)*|\\[[a-f0-9:]+\\])(:\\d{1,5})?$`,
+    'give a host and an optional port, with no https:// and no path',
+  );
 const host = hostOf('[-A-Za-z0-9]');
 
 export const registriesSchema: JsonSchema = listOf(

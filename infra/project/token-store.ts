@@ -5,7 +5,7 @@ import type { JsonSchema } from '../../lib/policy/policy.ts';
 import { messageOf, SummarizedError } from '../../lib/support/errors.ts';
 import { awsKeys } from '../input/aws-keys.ts';
 import { UserError } from '../input/diagnostics.ts';
-import { awsRegion, mapping, when } from '../input/schema-parts.ts';
+import { awsRegion, mapping, matching, when } from '../input/schema-parts.ts';
 
 export interface TokenStore {
   ssm?: string;
@@ -19,12 +19,8 @@ const ABSENT = ['ParameterNotFound', 'ResourceNotFoundException'];
 export const tokenStoreSchema: JsonSchema = {
   ...mapping(
     {
-      ssm: { type: 'string', pattern: '^(/[-\\w.]+)+$', patternHelp: 'give a path, such as /pratique/tokens' },
-      secretsManager: {
-        type: 'string',
-        pattern: '^[-\\w/+=.@]*\\w$',
-        patternHelp: 'give a name, such as pratique/tokens',
-      },
+      ssm: matching('^(/[-\\w.]+)+$', 'give a path, such as /pratique/tokens'),
+      secretsManager: matching('^[-\\w/+=.@]*\\w$', 'give a name, such as pratique/tokens'),
       region: awsRegion,
     },
     ['region'],

@@ -5,7 +5,7 @@ import type { JsonSchema } from '../../../lib/policy/policy.ts';
 import type { Diagnostics } from '../../input/diagnostics.ts';
 import { isManifestFile, readText } from '../../input/files.ts';
 import { checkSchema } from '../../input/schema.ts';
-import { flag, labels, listOf, manifestSchema, mapping, text } from '../../input/schema-parts.ts';
+import { flag, labels, listOf, manifestSchema, mapping, matching, text } from '../../input/schema-parts.ts';
 import type { Source } from '../../input/source.ts';
 import { parseDocuments } from '../../input/yaml.ts';
 import { isTestFile, policyFiles } from '../../project/catalog/policy-folder.ts';
@@ -66,11 +66,7 @@ const trialKeys: Record<keyof Trial, JsonSchema> = {
   namespaceLabels: labels,
   state: listOf({ ...manifestSchema, required: ['apiVersion', 'kind', 'metadata'] }),
   images: statedImagesSchema,
-  now: {
-    type: 'string',
-    pattern: '^\\d{4}-\\d\\d-\\d\\d(T[\\d:.]+(Z|[-+][\\d:]+))?$',
-    patternHelp: 'write 2027-03-01 or 2027-03-01T12:00:00Z',
-  },
+  now: matching('^\\d{4}-\\d\\d-\\d\\d(T[\\d:.]+(Z|[-+][\\d:]+))?$', 'write 2027-03-01 or 2027-03-01T12:00:00Z'),
 };
 
 const expectation = {

@@ -19,7 +19,7 @@ import type { JsonSchema } from '../../../lib/policy/policy.ts';
 import { readSigner, type SignerEntry } from '../../images/signers.ts';
 import { publicKeysIn } from '../../images/trust.ts';
 import { Diagnostics } from '../../input/diagnostics.ts';
-import { flag, listOf, mapping, text } from '../../input/schema-parts.ts';
+import { flag, listOf, mapping, matching, text } from '../../input/schema-parts.ts';
 import { type Source, sourceOf } from '../../input/source.ts';
 import type { Admission } from '../admit.ts';
 
@@ -45,7 +45,7 @@ const signedBy = listOf(mapping({ key: text, keyFile: text, kms: text, identity:
 export const statedImagesSchema: JsonSchema = {
   type: 'object',
   additionalProperties: mapping({
-    digest: { type: 'string', pattern: '^sha256:[a-f0-9]{64}$', patternHelp: 'write "sha256:" and 64 hex digits' },
+    digest: matching('^sha256:[a-f0-9]{64}$', 'write "sha256:" and 64 hex digits'),
     signedBy,
     annotations: { type: 'object', additionalProperties: { type: 'string' } },
     attestations: listOf(mapping({ type: text, predicate: {}, signedBy }, ['type'])),

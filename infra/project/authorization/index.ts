@@ -4,7 +4,7 @@ import { matchesSelector } from '../../../lib/kubernetes/selector.ts';
 import type { ChainLink } from '../../../lib/policy/authorizer.ts';
 import type { JsonSchema } from '../../../lib/policy/policy.ts';
 import type { Emit } from '../../codegen/module-writer.ts';
-import { labelSelector, listOf, mapping, text, when } from '../../input/schema-parts.ts';
+import { having, labelSelector, listOf, mapping, text, when } from '../../input/schema-parts.ts';
 import type { Source } from '../../input/source.ts';
 import { abacMode } from './abac.ts';
 import { alwaysAllowMode, alwaysDenyMode } from './always.ts';
@@ -44,12 +44,10 @@ export interface LoadedAuthorizers {
 }
 
 export const authorizersSchema: JsonSchema = listOf({
-  type: 'object',
-  required: ['type'],
-  properties: { type: { enum: Object.keys(MODES) } },
+  ...having({ type: { enum: Object.keys(MODES) } }),
   allOf: Object.entries<Mode>(MODES).map(([type, { keys, required }]) =>
     when(
-      { type: 'object', required: ['type'], properties: { type: { const: type } } },
+      having({ type: { const: type } }),
       mapping({ type: {}, name: text, clusterSelector: labelSelector, ...keys }, required),
     ),
   ),

@@ -1,6 +1,6 @@
 import type { WebhookSettings } from '../../../lib/authorization/webhook.ts';
 import { loadAuthority } from '../../input/certificates.ts';
-import { mapping, text } from '../../input/schema-parts.ts';
+import { mapping, matching, text } from '../../input/schema-parts.ts';
 import { loadSecret, secretSchema } from '../state/secret.ts';
 import type { Mode } from './mode.ts';
 
@@ -18,11 +18,7 @@ const MAX_ANSWER_BYTES = 1024 * 1024;
 
 export const webhookMode: Mode<WebhookEntry> = {
   keys: {
-    url: {
-      type: 'string',
-      pattern: '^https://[^\\s/?#@]+(/[^\\s#]*)?$',
-      patternHelp: 'give an https URL with no user',
-    },
+    url: matching('^https://[^\\s/?#@]+(/[^\\s#]*)?$', 'give an https URL with no user'),
     caFile: text,
     tlsServerName: text,
     token: secretSchema,

@@ -2,24 +2,18 @@
 
 import type { EksSettings } from '../../../functions/eks.ts';
 import type { JsonSchema } from '../../../lib/policy/policy.ts';
-import { awsRegion, mapping } from '../../input/schema-parts.ts';
+import { awsRegion, mapping, matching } from '../../input/schema-parts.ts';
 import { allow, type LoadedSecret } from './secret.ts';
 
 export const eksSchema: JsonSchema = {
   ...mapping(
     {
       cluster: {
-        type: 'string',
-        pattern: '^[A-Za-z0-9][-\\w]{0,99}$',
-        patternHelp: "give the cluster's name in EKS, not its ARN",
+        ...matching('^[A-Za-z0-9][-\\w]{0,99}$', "give the cluster's name in EKS, not its ARN"),
         description: "the cluster's name in EKS",
       },
       region: awsRegion,
-      roleArn: {
-        type: 'string',
-        pattern: '^arn:[-a-z]+:iam::\\d{12}:role/[-\\w+=,.@/]+$',
-        patternHelp: 'write arn:aws:iam::ACCOUNT:role/NAME',
-      },
+      roleArn: matching('^arn:[-a-z]+:iam::\\d{12}:role/[-\\w+=,.@/]+$', 'write arn:aws:iam::ACCOUNT:role/NAME'),
     },
     ['cluster'],
   ),

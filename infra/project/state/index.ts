@@ -8,7 +8,7 @@ import type { JsonSchema } from '../../../lib/policy/policy.ts';
 import type { Emit, ModuleWriter } from '../../codegen/module-writer.ts';
 import { loadAuthority } from '../../input/certificates.ts';
 import type { Diagnostics } from '../../input/diagnostics.ts';
-import { mapping, text, when } from '../../input/schema-parts.ts';
+import { mapping, matching, text, when } from '../../input/schema-parts.ts';
 import type { Source } from '../../input/source.ts';
 import { eksSchema, loadEks } from './eks.ts';
 import { loadSecret, secretSchema } from './secret.ts';
@@ -49,9 +49,7 @@ const file = { ...text, description: 'a snapshot, as "kubectl get -o yaml" write
 
 const liveKeys: Record<string, JsonSchema> = {
   server: {
-    type: 'string',
-    pattern: '^https://[^\\s/?#@]+(/[^\\s?#]*)?$',
-    patternHelp: 'give the https URL of the API server, with no user or query',
+    ...matching('^https://[^\\s/?#@]+(/[^\\s?#]*)?$', 'give the https URL of the API server, with no user or query'),
     description: 'the URL of the API server; or give "file" for a snapshot',
   },
   token: secretSchema,

@@ -5,22 +5,17 @@ import type { SecretReference } from '../../../lib/http/secret.ts';
 import type { JsonSchema } from '../../../lib/policy/policy.ts';
 import type { Emit } from '../../codegen/module-writer.ts';
 import type { Diagnostics } from '../../input/diagnostics.ts';
-import { mapping, text } from '../../input/schema-parts.ts';
+import { mapping, matching, text } from '../../input/schema-parts.ts';
 import type { Source } from '../../input/source.ts';
 
 export const secretSchema: JsonSchema = {
   ...mapping({
-    secretsManager: {
-      type: 'string',
-      pattern: '^(arn:[-a-z]+:secretsmanager:[-a-z0-9]+:\\d{12}:secret:)?[-\\w/+=.@]+$',
-      patternHelp: 'give the name or ARN of a secret',
-    },
-    ssm: {
-      type: 'string',
-      pattern: '^(arn:[-a-z]+:ssm:[-a-z0-9]+:\\d{12}:parameter/)?[-\\w/.]+$',
-      patternHelp: 'give the name or ARN of a parameter',
-    },
-    env: { type: 'string', pattern: '^[A-Za-z_]\\w*$', patternHelp: 'give the name of a variable, without "$"' },
+    secretsManager: matching(
+      '^(arn:[-a-z]+:secretsmanager:[-a-z0-9]+:\\d{12}:secret:)?[-\\w/+=.@]+$',
+      'give the name or ARN of a secret',
+    ),
+    ssm: matching('^(arn:[-a-z]+:ssm:[-a-z0-9]+:\\d{12}:parameter/)?[-\\w/.]+$', 'give the name or ARN of a parameter'),
+    env: matching('^[A-Za-z_]\\w*$', 'give the name of a variable, without "$"'),
     file: text,
   }),
   minProperties: 1,

@@ -5,7 +5,7 @@ import type { KubernetesObject } from '../../../lib/kubernetes/types.ts';
 import { type Diagnostics, UserError } from '../../input/diagnostics.ts';
 import { readNamedFile } from '../../input/named-files.ts';
 import { checkSchema } from '../../input/schema.ts';
-import { text } from '../../input/schema-parts.ts';
+import { having, text } from '../../input/schema-parts.ts';
 import type { Source } from '../../input/source.ts';
 import { parseObjects } from '../../input/yaml.ts';
 
@@ -13,19 +13,8 @@ const WRITE_AGAIN = 'write the snapshot again with "pratique scan --write-state"
 
 const textMap = { type: ['object', 'null'], additionalProperties: { type: 'string' } };
 
-const objectSchema = {
-  type: 'object',
-  required: ['apiVersion', 'kind', 'metadata'],
-  properties: {
-    apiVersion: text,
-    kind: text,
-    metadata: {
-      type: 'object',
-      required: ['name'],
-      properties: { name: text, namespace: { type: 'string' }, labels: textMap, annotations: textMap },
-    },
-  },
-};
+const metadata = having({ name: text }, { namespace: { type: 'string' }, labels: textMap, annotations: textMap });
+const objectSchema = having({ apiVersion: text, kind: text, metadata });
 
 /** The objects of the file that `source` names. */
 export function loadSnapshot(source: Source, projectDir: string, diagnostics: Diagnostics): Source<KubernetesObject>[] {

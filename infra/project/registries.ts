@@ -17,7 +17,7 @@ import { loadAuthority } from '../input/certificates.ts';
 import { type Diagnostics, didYouMean, type Position } from '../input/diagnostics.ts';
 import { flag, listOf, mapping, matching, text } from '../input/schema-parts.ts';
 import type { Source } from '../input/source.ts';
-import { allow, type LoadedSecret, loadSecret, secretSchema } from './state/secret.ts';
+import { allow, arnOf, type LoadedSecret, loadSecret, secretSchema } from './state/secret.ts';
 
 export interface RegistryEntry extends Omit<RegistrySettings, 'ca'> {
   caFile?: string;
@@ -140,7 +140,5 @@ function kmsKeysIn(calls: readonly Call[]): string[] {
 
 /** IAM goes by the key and never by its alias, and the build cannot know which key an alias has. */
 function keyArnOf(id: string): string | object {
-  const key = id.replace(/alias\/.*/, 'key/*');
-  if (key.startsWith('arn:')) return key;
-  return { 'Fn::Sub': `arn:\${AWS::Partition}:kms:\${AWS::Region}:\${AWS::AccountId}:key/${key.replace('key/', '')}` };
+  return arnOf('kms', 'key/', id.replace(/alias\/.*/, 'key/*').replace(/^key\//, ''));
 }

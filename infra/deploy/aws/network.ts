@@ -3,8 +3,7 @@
 import type { FunctionName, Project } from '../../project/load.ts';
 import { needsIn } from '../../project/needs.ts';
 import type { LoadedState } from '../../project/state/index.ts';
-import { roleLogicalId } from './roles.ts';
-import { attribute } from './template.ts';
+import { roleOutput } from './roles.ts';
 
 function liveStatesOf(project: Project, name: FunctionName): LoadedState[] {
   return project.fleet.value.clusters.flatMap((cluster) => {
@@ -19,9 +18,6 @@ export function callsPrivateHosts(project: Project, name: FunctionName): boolean
   return delegates || liveStatesOf(project, name).length > 0;
 }
 
-/** The role that an EKS access entry, or another account's trust policy, must name. */
 export function eksOutputs(project: Project, name: FunctionName): Record<string, object> {
-  if (!liveStatesOf(project, name).some(({ eks }) => eks)) return {};
-  const role = roleLogicalId(name);
-  return { [`${role}Arn`]: { Description: `The role with which ${name} reads EKS`, Value: attribute(role, 'Arn') } };
+  return liveStatesOf(project, name).some(({ eks }) => eks) ? roleOutput(name, 'reads EKS') : {};
 }

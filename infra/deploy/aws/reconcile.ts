@@ -2,15 +2,14 @@
 
 import { BUCKET_VARIABLE, QUEUE_VARIABLE } from '../../../functions/reconcile-aws.ts';
 import { PROGRESS_PREFIX } from '../../../lib/background/scheduled-scan.ts';
-import { type Counter, METRIC_DIMENSION, METRIC_NAMESPACE } from '../../../lib/fleet/metrics.ts';
 import { UserError } from '../../input/diagnostics.ts';
 import { backgroundClusters } from '../../project/background.ts';
 import { BACKGROUND_DEFAULTS } from '../../project/background-schema.ts';
 import { FUNCTIONS, type Project } from '../../project/load.ts';
 import { callsIn } from '../../project/needs.ts';
 import { allow } from '../../project/state/secret.ts';
-import { toResource } from './alarms.ts';
-import { roleLogicalId, roleResources } from './roles.ts';
+import { type Alarm, lambdaMetric, metricOf, ownMetric, toResources } from './alarms.ts';
+import { roleLogicalId, roleOutput, roleResources } from './roles.ts';
 import type { Serverless } from './serverless.ts';
 import { attribute, type Resources, ref } from './template.ts';
 
@@ -73,10 +72,7 @@ export function addReconcileResources(project: Project, serverless: Serverless):
   if (given === role) {
     const own = { name: RECONCILE, logicalId, logGroupLogicalId: naming.getLogGroupLogicalId(RECONCILE) } as const;
     Object.assign(Resources, roleResources(project, own, Boolean(vpc), rightsOf(project)));
-    Outputs[`${role}Arn`] = {
-      Description: 'The role with which reconcile signs in to EKS',
-      Value: attribute(role, 'Arn'),
-    };
+    Object.assign(Outputs, roleOutput(RECONCILE, 'signs in to EKS'));
   }
   Object.assign(
     Resources,
@@ -94,7 +90,8 @@ export function addReconcileResources(project: Project, serverless: Serverless):
 
 function rightsOf(project: Project): object[] {
   const { written, scanned } = backgroundClusters(project);
-  const onQueue = 'SendMessage ReceiveMessage DeleteMessage ChangeMessageVisibility GetQueueAttributes'.split(' ');
+  const verbs = 'SendMessage ReceiveMessage DeleteMessage ChangeMessageVisibility GetQueueAttributes'.split(' ');
+  const onQueue = verbs.map((verb) => `sqs:${verb}`);
   const objects = { 'Fn::Sub': `\${${BUCKET}.Arn}/*` };
   const forScans = [
     ...['s3:GetObject', 's3:PutObject'].map((action) => allow(action, [objects])),
@@ -104,7 +101,7 @@ function rightsOf(project: Project): object[] {
     ...project.registries.iamStatements(callsIn(project, ['mutate', 'validate'])),
   ];
   return [
-    { Effect: 'Allow', Action: onQueue.map((action) => `sqs:${action}`), Resource: [attribute(QUEUE, 'Arn')] },
+    allow(onQueue, [attribute(QUEUE, 'Arn')]),
     ...written.flatMap(({ name }) => project.states.get(name)?.writer?.iamStatements ?? []),
     ...(scanned.length > 0 ? forScans : []),
   ];
@@ -149,49 +146,36 @@ function bucketResources({ fleet }: Project): Resources {
 }
 
 function alarmResources({ fleet }: Project, logicalId: string): Resources {
-  const metric = (Namespace: string, MetricName: string, Name: string, Value: object): object => ({
-    Namespace,
-    MetricName,
-    Dimensions: [{ Name, Value }],
-  });
-  const own = (name: Counter): object => metric(METRIC_NAMESPACE, name, METRIC_DIMENSION, ref(logicalId));
   const { repairMinutes, scanHours = 0 } = { ...BACKGROUND_DEFAULTS, ...fleet.value.background };
   // Long enough to hold one run, so that a lasting fault is one alarm and not many.
   const spanning = (seconds: number): { periodSeconds: number; breaches: [number, number] } => ({
     periodSeconds: 900,
     breaches: [1, Math.min(96, Math.ceil(seconds / 900) + 1)],
   });
-  const alarms: Record<string, Parameters<typeof toResource>[0]> = {
+  const queue = attribute(DEAD_LETTERS, 'QueueName');
+  const alarms: Record<string, Alarm> = {
     DeadLetters: {
       description: 'A cluster could not be reconciled or scanned in three tries',
-      metric: metric(
-        'AWS/SQS',
-        'ApproximateNumberOfMessagesVisible',
-        'QueueName',
-        attribute(DEAD_LETTERS, 'QueueName'),
-      ),
+      metric: metricOf('AWS/SQS', 'ApproximateNumberOfMessagesVisible', 'QueueName', queue),
       statistic: 'Maximum',
       periodSeconds: 300,
     },
     Errors: {
       description: 'The reconcile function crashes or times out',
-      metric: metric('AWS/Lambda', 'Errors', 'FunctionName', ref(logicalId)),
+      metric: lambdaMetric('Errors', logicalId),
     },
     PolicyErrors: {
       description: 'An object could not be generated, or a scan is incomplete',
-      metric: own('PolicyErrors'),
+      metric: ownMetric('PolicyErrors', logicalId),
       ...spanning(repairMinutes * 60),
     },
     ...(scanHours > 0 && {
       Drift: {
         description: "A cluster's webhook configurations are deleted or stale: run pratique status",
-        metric: own('Drift'),
+        metric: ownMetric('Drift', logicalId),
         ...spanning(scanHours * HOUR),
       },
     }),
   };
-  const topic = fleet.value.endpoint?.alarmTopicArn;
-  return Object.fromEntries(
-    Object.entries(alarms).map(([id, alarm]) => [`Reconcile${id}Alarm`, toResource(alarm, topic)]),
-  );
+  return toResources('Reconcile', alarms, fleet.value.endpoint?.alarmTopicArn);
 }

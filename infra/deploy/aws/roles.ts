@@ -1,6 +1,7 @@
 import { UserError } from '../../input/diagnostics.ts';
 import type { FunctionName, Project } from '../../project/load.ts';
 import { iamStatementsFor } from '../../project/needs.ts';
+import { allow } from '../../project/state/secret.ts';
 import { attribute, capitalize, type Resources, ref, type StackFunction } from './template.ts';
 
 // IAM's limits, in characters. A role takes ten managed policies, and the VPC's is one.
@@ -22,6 +23,12 @@ export function roleLogicalId(name: FunctionName | 'reconcile'): string {
   return `${capitalize(name)}Role`;
 }
 
+/** The role that an EKS access entry, or another account's trust policy, must name. */
+export function roleOutput(name: FunctionName | 'reconcile', purpose: string): Record<string, object> {
+  const role = roleLogicalId(name);
+  return { [`${role}Arn`]: { Description: `The role with which ${name} ${purpose}`, Value: attribute(role, 'Arn') } };
+}
+
 /**
  * A function may write its own log, and read the tokens of the clusters whose state it needs.
  * Rights that do not fit in the role itself go into managed policies.
@@ -33,11 +40,7 @@ export function roleResources(
   further: readonly object[] = [],
 ): Resources {
   const role = roleLogicalId(name);
-  const logging = {
-    Effect: 'Allow',
-    Action: ['logs:CreateLogStream', 'logs:PutLogEvents'],
-    Resource: [attribute(logGroupLogicalId, 'Arn')],
-  };
+  const logging = allow(['logs:CreateLogStream', 'logs:PutLogEvents'], [attribute(logGroupLogicalId, 'Arn')]);
   const rights = [...(name === 'reconcile' ? [] : iamStatementsFor(project, name)), ...further] as Statement[];
   const fitsInline = lengthOf(rights) + LOGGING_LENGTH <= MAX_INLINE_LENGTH;
   const managed = (fitsInline ? [] : cutToSize(rights, name)).map((statements, index) => [
@@ -86,11 +89,7 @@ function lengthOf(statements: readonly Statement[]): number {
 function mergeByAction(statements: readonly Statement[]): object[] {
   return [...new Set(statements.map(({ Action }) => String(Action)))].map((actions) => {
     const resources = statements.filter(({ Action }) => String(Action) === actions).flatMap(({ Resource }) => Resource);
-    return {
-      Effect: 'Allow',
-      Action: actions.split(','),
-      Resource: [...new Map(resources.map((arn) => [JSON.stringify(arn), arn])).values()],
-    };
+    return allow(actions.split(','), [...new Map(resources.map((arn) => [JSON.stringify(arn), arn])).values()]);
   });
 }
 

@@ -49,11 +49,11 @@ export function loadSecret(source: Source, projectDir: string, diagnostics: Diag
 }
 
 /** `id` is an ARN, or a name in the stack's own account and region. */
-function arnOf(service: string, type: string, id: string, ending = ''): string | object {
+export function arnOf(service: string, type: string, id: string, ending = ''): string | object {
   if (id.startsWith('arn:')) return id + ending;
   return { 'Fn::Sub': `arn:\${AWS::Partition}:${service}:\${AWS::Region}:\${AWS::AccountId}:${type}${id}${ending}` };
 }
 
-export function allow(action: string, resources: readonly unknown[]): object {
-  return { Effect: 'Allow', Action: [action], Resource: resources };
+export function allow(actions: string | string[], resources: readonly unknown[]): object {
+  return { Effect: 'Allow', Action: [actions].flat(), Resource: resources };
 }

@@ -1,5 +1,6 @@
 import { isRecord, stringifyJson } from '../../lib/json/json.ts';
 import { ownModule } from './own-files.ts';
+import type { ExportOf, RunTime } from './run-time.ts';
 
 /** Writes the JavaScript expression for one value of the project module. */
 export type Emit = (module: ModuleWriter) => string;
@@ -10,7 +11,7 @@ export class ModuleWriter {
   readonly #constants = new Map<string, string>();
 
   /** The local name of an export of one of our modules, given as in `lib/languages/cel/strings`. */
-  own(module: string, name: string): string {
+  own<Module extends keyof RunTime>(module: Module, name: ExportOf<Module>): string {
     return this.import(ownModule(module), name);
   }
 
@@ -58,6 +59,15 @@ function holdsBigInt(value: unknown): boolean {
 
 export function emitData(value: unknown): Emit {
   return (module) => module.data(value);
+}
+
+export function emitOwn<Module extends keyof RunTime>(path: Module, name: ExportOf<Module>): Emit {
+  return (module) => module.own(path, name);
+}
+
+/** As `emitOwn`, for a name that is worked out from a table. `Exporting` checks the table. */
+export function emitListed(path: string, name: string): Emit {
+  return (module) => module.import(ownModule(path), name);
 }
 
 export function emitList(items: readonly Emit[]): Emit {

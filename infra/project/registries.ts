@@ -11,6 +11,7 @@ import { LiveImages } from '../../lib/images/live.ts';
 import type { Call } from '../../lib/policy/needs.ts';
 import type { JsonSchema } from '../../lib/policy/policy.ts';
 import type { ModuleWriter } from '../codegen/module-writer.ts';
+import type { ExportOf } from '../codegen/run-time.ts';
 import { dockerLogin, ownAwsAccess } from '../images/own-logins.ts';
 import { publicRoot } from '../images/trust.ts';
 import { loadAuthority } from '../input/certificates.ts';
@@ -91,7 +92,7 @@ export class Registries {
 
   /** Writes an expression for an ImageSource that can answer these calls. */
   emit(module: ModuleWriter, calls: readonly Call[]): string {
-    const own = (name: string): string => module.own('functions/registries', name);
+    const own = (name: ExportOf<'functions/registries'>): string => module.own('functions/registries', name);
     const registries = this.#all.map(({ settings, secret, ecr }) => {
       const login = secret
         ? `${own('secretLogin')}(${secret.emit(module)}, ${module.data(settings.host)})`

@@ -1,6 +1,7 @@
 import { BUILT_INS } from '../../../lib/policies/index.ts';
 import namespaceAutoProvision from '../../../lib/policies/namespace-auto-provision.ts';
 import type { JsonSchema } from '../../../lib/policy/policy.ts';
+import { emitListed } from '../../codegen/module-writer.ts';
 import type { CatalogPolicy } from '../language.ts';
 import { verifyImages } from './verify-images.ts';
 
@@ -16,7 +17,7 @@ export function builtInPolicies(): CatalogPolicy[] {
         {
           traits: { ...policy, paramsSchema: policy.paramsSchema ?? NO_PARAMS },
           emit: (module) =>
-            `{ ...${module.own(`lib/policies/${policy.name}`, 'default')}, pure: ${policy.phase === 'validate'} }`,
+            `{ ...${emitListed(`lib/policies/${policy.name}`, 'default')(module)}, pure: ${policy.phase === 'validate'} }`,
           // It makes the namespace that all other policies may then rely on.
           order: policy === namespaceAutoProvision ? 'first' : undefined,
           native: 'it is a built-in, not CEL',

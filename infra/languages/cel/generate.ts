@@ -4,6 +4,7 @@
 // or struct. What is certain to run together is charged in one sum, and functions charge for their input themselves.
 
 import type { ModuleWriter } from '../../codegen/module-writer.ts';
+import type { ExportOf, FileIn } from '../../codegen/run-time.ts';
 import type { Environment } from './environment.ts';
 import type { Overload } from './library.ts';
 import { isConstant } from './literals.ts';
@@ -23,14 +24,6 @@ interface Frame {
 }
 
 const CREATION_COST = { list: 10, map: 30, struct: 40 };
-const MACRO_HOMES: Record<string, [module: string, name: string]> = {
-  exists_one: ['macros', 'existsOne'],
-  transformList: ['macros', 'map'],
-  optMap: ['optionals', 'optMap'],
-  optFlatMap: ['optionals', 'optFlatMap'],
-  sortBy: ['lists', 'sortBy'],
-};
-
 /** An expression for a `Program`. */
 export function generate(checked: TypedExpression, environment: Environment, module: ModuleWriter): string {
   return new Generator(checked, environment, module).lambda(checked.root, ['s'], new Map());
@@ -60,7 +53,7 @@ class Generator {
     return `(${params})=>${frame.temporaries.length > 0 ? `{let ${frame.temporaries};return ${text}}` : text}`;
   }
 
-  #own(module: string, name: string): string {
+  #own<File extends FileIn<'lib/languages/cel'>>(module: File, name: ExportOf<`lib/languages/cel/${File}`>): string {
     return this.#module.own(`lib/languages/cel/${module}`, name);
   }
 
@@ -90,7 +83,7 @@ class Generator {
       case 'name':
         return { text: frame.locals.get(expr.name) as string, cost: 1 };
       case 'select': {
-        const name = { plain: 'select', optional: 'optionalIndex', test: 'has' }[expr.mode];
+        const name = ({ plain: 'select', optional: 'optionalIndex', test: 'has' } as const)[expr.mode];
         const args = [this.#code(expr.operand, frame), { text: this.#module.data(expr.field), cost: 0 }];
         return this.#apply(
           this.#own('access', name),
@@ -115,7 +108,8 @@ class Generator {
   }
 
   #literal({ type, value }: Literal): string {
-    const boxed = (name: string, text: string): string => `new ${this.#own('values', name)}(${text})`;
+    const boxed = (name: ExportOf<'lib/languages/cel/values'>, text: string): string =>
+      `new ${this.#own('values', name)}(${text})`;
     if (type === 'int' && Number.isSafeInteger(Number(value))) return String(value);
     if (type === 'double' && Number.isSafeInteger(value))
       return boxed('WholeDouble', Object.is(value, -0) ? '-0' : String(value));
@@ -132,7 +126,7 @@ class Generator {
     });
     const all = { text: `[${parts.map(({ text }) => text)}]`, cost: this.#apply('', parts, CREATION_COST[kind]).cost };
     if (kind === 'list' && entries.every(({ value }) => value.kind === 'literal')) return all;
-    const name = { list: 'makeList', map: 'makeMap', struct: 'makeStruct' }[kind];
+    const name = ({ list: 'makeList', map: 'makeMap', struct: 'makeStruct' } as const)[kind];
     return this.#apply(
       this.#own('construct', name),
       typeName ? [{ text: this.#module.data(typeName), cost: 0 }, all] : [all],
@@ -149,7 +143,7 @@ class Generator {
     const overload = resolved.overloads.at(-1) as Overload;
     if (!overload.dynamic) return this.#guarded(resolved, args, frame);
     const isSet = call.name === '@in' && isConstant(right);
-    const callee = this.#module.own(overload.module, isSet ? 'isIn' : overload.export);
+    const callee = isSet ? this.#own('compare', 'isIn') : overload.emit(this.#module);
     switch (call.name) {
       case '_&&_':
       case '_||_': {
@@ -195,13 +189,13 @@ class Generator {
       return name;
     });
     const branches = new Map<string, string>();
-    for (const { params, module, export: name, name: called } of overloads) {
+    for (const { params, emit, export: name, name: called } of overloads) {
       const tests = params.flatMap((type, i) =>
         exprs[i]?.kind === 'literal' ? [] : this.#guard(values[i] as string, type),
       );
       const given = name === 'formatCalled' ? this.#module.data(called.replace('format.', '')) : values;
       const test = tests.join('&&') || 'true';
-      if (!branches.has(test)) branches.set(test, `${test}?${this.#module.own(module, name)}(${given}):`);
+      if (!branches.has(test)) branches.set(test, `${test}?${emit(this.#module)}(${given}):`);
     }
     const choice = `${[...branches.values()].join('')}${this.#own('values', 'noOverload')}(${values})`;
     return { text: `(${[...steps, choice]})`, cost: this.#apply('', args, 1).cost };
@@ -227,7 +221,12 @@ class Generator {
       items.text = `${kept}=${items.text}`;
       steps = steps.map((step) => `${this.#own('macros', 'paired')}(${kept},${step})`);
     }
-    const callee = this.#own(...(MACRO_HOMES[name] ?? ['macros', name]));
-    return this.#apply(callee, [items, { text: String(steps), cost: 0 }], 1);
+    return this.#apply(this.#macroCalled(name), [items, { text: String(steps), cost: 0 }], 1);
+  }
+
+  #macroCalled(name: Exclude<Macro['name'], 'cel.bind'>): string {
+    if (name === 'optMap' || name === 'optFlatMap') return this.#own('optionals', name);
+    if (name === 'sortBy') return this.#own('lists', name);
+    return this.#own('macros', name === 'exists_one' ? 'existsOne' : name === 'transformList' ? 'map' : name);
   }
 }

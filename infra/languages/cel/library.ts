@@ -1,6 +1,8 @@
 // The functions of Kubernetes 1.34's CEL environment, and where in lib/languages/cel each one is.
 
 import { formatNames } from '../../../lib/languages/cel/formats.ts';
+import { type Emit, emitListed } from '../../codegen/module-writer.ts';
+import { type Exporting, each } from '../../codegen/run-time.ts';
 import { parseType, parseTypes, type Type } from './types.ts';
 
 export interface Overload {
@@ -9,39 +11,59 @@ export interface Overload {
   member: boolean;
   params: Type[];
   result: Type;
-  /** One of our modules, such as `lib/languages/cel/strings`, and its export. */
-  module: string;
+  /** Writes the function of the run time, which has the name `export` there. */
+  emit: Emit;
   export: string;
   /** Takes any values, errors too. Others are called only with arguments of their declared types. */
   dynamic: boolean;
 }
 
 /** `[receiver ]name(params): result[ = export]`. A `!` after the module's name makes its functions dynamic. */
-type Signatures = Record<string, string[]>;
+type Signatures = Record<string, readonly string[]>;
+
+/** The export that `readOverload` finds in a signature. */
+type ExportIn<Signature> = Signature extends `${string} = ${infer Named}`
+  ? Named
+  : Signature extends `${infer First} ${infer Rest}`
+    ? NameIn<First extends `${string}${',' | ':'}` ? First : Rest>
+    : Signature;
+type NameIn<Call> = Call extends `${infer Name}(${string}`
+  ? NameIn<Name>
+  : Call extends `${string}.${infer Name}`
+    ? NameIn<Name>
+    : Call;
+
+type Checked<Folder extends string, Table extends Signatures> = {
+  [Key in keyof Table & string]: Exporting<
+    `${Folder}/${Key extends `${infer File}!` ? File : Key}`,
+    ExportIn<Table[Key][number]>
+  >;
+};
 
 /** Gives overloads by function name, such as `size` or `sets.contains`. */
 export type Library = () => ReadonlyMap<string, Overload[]>;
 
-export const each = (names: string, declare: (name: string) => string | string[]): string[] =>
-  names.split(' ').flatMap(declare);
 const NUMBERS = 'int uint double';
-const ORDERED = `${NUMBERS} bool string bytes timestamp duration`;
-const OPTIONAL_INDEXES = ['(optional(list(A)), int): optional(A)', '(optional(map(K, V)), K): optional(V)'];
+const ORDERED = `${NUMBERS} bool string bytes timestamp duration` as const;
 const QUANTITY = 'kubernetes.Quantity';
 const SEMVER = 'kubernetes.Semver';
-const authz = (stage: string): string => `kubernetes.authorization.${stage}`;
+const AUTHZ = 'kubernetes.authorization';
 
-const ordering = (type: string): string[] => [
-  `${type} compareTo(${type}): int`,
+const ordering = <T extends string>(type: T) => [
+  `${type} compareTo(${type}): int` as const,
   ...each('isLessThan isGreaterThan', (name) => `${type} ${name}(${type}): bool`),
 ];
 
-const SIGNATURES: Signatures = {
+export const KUBERNETES: Library = defineLibrary('lib/languages/cel', {
   'access!': [
-    ...['(list(A), int): A', '(map(K, V), K): V', ...OPTIONAL_INDEXES].map((form) => `_[_]${form} = index`),
-    ...['(list(A), int): optional(A)', '(map(K, V), K): optional(V)', ...OPTIONAL_INDEXES].map(
-      (form) => `_[?_]${form} = optionalIndex`,
-    ),
+    '_[_](list(A), int): A = index',
+    '_[_](map(K, V), K): V = index',
+    '_[_](optional(list(A)), int): optional(A) = index',
+    '_[_](optional(map(K, V)), K): optional(V) = index',
+    '_[?_](list(A), int): optional(A) = optionalIndex',
+    '_[?_](map(K, V), K): optional(V) = optionalIndex',
+    '_[?_](optional(list(A)), int): optional(A) = optionalIndex',
+    '_[?_](optional(map(K, V)), K): optional(V) = optionalIndex',
   ],
   'compare!': [
     '!_(bool): bool = not',
@@ -52,8 +74,13 @@ const SIGNATURES: Signatures = {
     '_!=_(A, A): bool = differs',
     '@in(A, list(A)): bool = isInList',
     '@in(K, map(K, V)): bool = isIn',
-    ...Object.entries({ '<': 'less', '<=': 'atMost', '>': 'greater', '>=': 'atLeast' }).flatMap(([sign, name]) =>
-      each(ORDERED, (a) => each(NUMBERS.includes(a) ? NUMBERS : a, (b) => `_${sign}_(${a}, ${b}): bool = ${name}`)),
+    ...each(ORDERED, (a) =>
+      each(NUMBERS.includes(a) ? NUMBERS : a, (b) => [
+        `_<_(${a}, ${b}): bool = less`,
+        `_<=_(${a}, ${b}): bool = atMost`,
+        `_>_(${a}, ${b}): bool = greater`,
+        `_>=_(${a}, ${b}): bool = atLeast`,
+      ]),
     ),
   ],
   'arithmetic!': [
@@ -143,7 +170,9 @@ const SIGNATURES: Signatures = {
     `quantity(string): ${QUANTITY}`,
     'isQuantity(string): bool',
     `sign(${QUANTITY}): int`,
-    ...['asInteger(): int', 'isInteger(): bool', 'asApproximateFloat(): double'].map((form) => `${QUANTITY} ${form}`),
+    `${QUANTITY} asInteger(): int`,
+    `${QUANTITY} isInteger(): bool`,
+    `${QUANTITY} asApproximateFloat(): double`,
     ...each('add sub', (name) => each(`${QUANTITY} int`, (type) => `${QUANTITY} ${name}(${type}): ${QUANTITY}`)),
     ...ordering(QUANTITY),
   ],
@@ -170,38 +199,39 @@ const SIGNATURES: Signatures = {
     'net.CIDR prefixLength(): int',
   ],
   formats: [
-    ...formatNames().map((name) => `format.${name}(): kubernetes.NamedFormat = formatCalled`),
+    ...formatNames().map((name) => `format.${name}(): kubernetes.NamedFormat = formatCalled` as const),
     'format.named(string): optional(kubernetes.NamedFormat)',
     'kubernetes.NamedFormat validate(string): optional(list(string))',
   ],
   authorizer: [
-    `${authz('Authorizer')} path(string): ${authz('PathCheck')}`,
-    `${authz('Authorizer')} group(string): ${authz('GroupCheck')}`,
-    `${authz('Authorizer')} serviceAccount(string, string): ${authz('Authorizer')}`,
-    `${authz('GroupCheck')} resource(string): ${authz('ResourceCheck')}`,
+    `${AUTHZ}.Authorizer path(string): ${AUTHZ}.PathCheck`,
+    `${AUTHZ}.Authorizer group(string): ${AUTHZ}.GroupCheck`,
+    `${AUTHZ}.Authorizer serviceAccount(string, string): ${AUTHZ}.Authorizer`,
+    `${AUTHZ}.GroupCheck resource(string): ${AUTHZ}.ResourceCheck`,
     ...each(
       'subresource namespace name fieldSelector labelSelector',
-      (name) => `${authz('ResourceCheck')} ${name}(string): ${authz('ResourceCheck')}`,
+      (name) => `${AUTHZ}.ResourceCheck ${name}(string): ${AUTHZ}.ResourceCheck`,
     ),
-    ...each('PathCheck ResourceCheck', (stage) => `${authz(stage)} check(string): ${authz('Decision')}`),
-    ...each('allowed errored', (name) => `${authz('Decision')} ${name}(): bool`),
-    ...each('reason error', (name) => `${authz('Decision')} ${name}(): string`),
+    ...each('PathCheck ResourceCheck', (stage) => `${AUTHZ}.${stage} check(string): ${AUTHZ}.Decision`),
+    ...each('allowed errored', (name) => `${AUTHZ}.Decision ${name}(): bool`),
+    ...each('reason error', (name) => `${AUTHZ}.Decision ${name}(): string`),
   ],
-};
-
-export const KUBERNETES: Library = defineLibrary('lib/languages/cel', SIGNATURES);
+});
 
 export const PATCHES: Library = defineLibrary('lib/languages/cel', {
   strings: ['jsonpatch.escapeKey(string): string'],
 });
 
 /** `folder` holds the modules that the signatures are listed under. They are read on first use. */
-export function defineLibrary(folder: string, signatures: Signatures): Library {
+export function defineLibrary<Folder extends string, const Table extends Signatures>(
+  folder: Folder,
+  signatures: Table & NoInfer<Checked<Folder, Table>>,
+): Library {
   let functions: Map<string, Overload[]> | undefined;
   return () => {
     if (functions) return functions;
     functions = new Map();
-    for (const [module, texts] of Object.entries(signatures)) {
+    for (const [module, texts] of Object.entries<readonly string[]>(signatures)) {
       for (const overload of texts.map((signature) => readOverload(signature, `${folder}/${module}`))) {
         functions.set(overload.name, [...(functions.get(overload.name) ?? []), overload]);
       }
@@ -213,13 +243,14 @@ export function defineLibrary(folder: string, signatures: Signatures): Library {
 function readOverload(signature: string, module: string): Overload {
   const [, receiver, name = '', params, result = '', named] =
     /^(?:([\w.]+(?:\([\w(),]+\))?) )?([^ (]+)\((.*)\): (.+?)(?: = (\w+))?$/.exec(signature) ?? [];
+  const exported = named ?? name.slice(name.lastIndexOf('.') + 1);
   return {
     name,
     member: receiver !== undefined,
     params: parseTypes(`${receiver ?? ''} ,${params}`),
     result: parseType(result),
-    module: module.replace('!', ''),
-    export: named ?? name.slice(name.lastIndexOf('.') + 1),
+    emit: emitListed(module.replace('!', ''), exported),
+    export: exported,
     dynamic: module.endsWith('!'),
   };
 }

@@ -1,7 +1,8 @@
 import { createRequire } from 'node:module';
 import type * as Parser from '@bufbuild/cel';
+import { getOwn } from '../../../lib/json/json.ts';
 import { disguise } from './disguise.ts';
-import { type Aggregate, CompileError, dottedName, type Expr, type Literal } from './syntax.ts';
+import { type Aggregate, CompileError, dottedName, type Expr, type Literal, MACROS, type Macro } from './syntax.ts';
 import { syntaxError } from './syntax-error.ts';
 
 type Parsed = NonNullable<ReturnType<typeof Parser.parse>['expr']>;
@@ -10,22 +11,6 @@ type Constant = Extract<Parsed['exprKind'], { case: 'constExpr' }>['value']['con
 /** The API server's limits. */
 const MAX_LENGTH = 100_000;
 const MAX_DEPTH = 250;
-
-/** For each macro and number of arguments, how many of them are variables. */
-const MACROS: Record<string, Record<number, number>> = {
-  all: { 2: 1, 3: 2 },
-  exists: { 2: 1, 3: 2 },
-  exists_one: { 2: 1, 3: 2 },
-  existsOne: { 3: 2 },
-  filter: { 2: 1 },
-  map: { 2: 1, 3: 1 },
-  transformList: { 3: 2, 4: 2 },
-  transformMap: { 3: 2, 4: 2 },
-  transformMapEntry: { 3: 2, 4: 2 },
-  optMap: { 2: 1 },
-  optFlatMap: { 2: 1 },
-  sortBy: { 2: 1 },
-};
 
 export function parse(source: string): Expr {
   if (source.length > MAX_LENGTH) throw new CompileError(0, `the expression is longer than ${MAX_LENGTH} characters`);
@@ -124,10 +109,18 @@ function callOrMacro(name: string, target: Expr | undefined, args: Expr[], at: n
     const [variable, range, body] = args as [Expr, Expr, Expr];
     return { kind: 'macro', at, name: 'cel.bind', range, variables: variableNames([variable]), body };
   }
-  const count = target && Object.hasOwn(MACROS, name) ? MACROS[name]?.[args.length] : undefined;
+  const count = target && getOwn<Record<number, number>>(MACROS, name)?.[args.length];
   if (!target || !count) return { kind: 'call', at, name, target, args };
   const [body, test] = args.slice(count).reverse() as [Expr, Expr?];
-  return { kind: 'macro', at, name, range: target, variables: variableNames(args.slice(0, count)), test, body };
+  return {
+    kind: 'macro',
+    at,
+    name: name as Macro['name'],
+    range: target,
+    variables: variableNames(args.slice(0, count)),
+    test,
+    body,
+  };
 }
 
 function variableNames(args: Expr[]): string[] {

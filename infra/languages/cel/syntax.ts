@@ -41,11 +41,27 @@ export interface Aggregate {
   entries: { key?: Expr; value: Expr; optional: boolean }[];
 }
 
+/** For each macro and number of arguments, how many of them are variables. */
+export const MACROS = {
+  all: { 2: 1, 3: 2 },
+  exists: { 2: 1, 3: 2 },
+  exists_one: { 2: 1, 3: 2 },
+  existsOne: { 3: 2 },
+  filter: { 2: 1 },
+  map: { 2: 1, 3: 1 },
+  transformList: { 3: 2, 4: 2 },
+  transformMap: { 3: 2, 4: 2 },
+  transformMapEntry: { 3: 2, 4: 2 },
+  optMap: { 2: 1 },
+  optFlatMap: { 2: 1 },
+  sortBy: { 2: 1 },
+};
+
 /** `range.name(...variables, test, body)`. */
 export interface Macro {
   kind: 'macro';
   at: number;
-  name: string;
+  name: keyof typeof MACROS | 'cel.bind';
   range: Expr;
   variables: string[];
   test?: Expr;

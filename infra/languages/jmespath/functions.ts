@@ -1,17 +1,18 @@
 // The functions of JMESPath and those that Kyverno adds, and where in lib/languages/jmespath each one is.
 
-import { each } from '../cel/library.ts';
+import { type Emit, emitListed } from '../../codegen/module-writer.ts';
+import { type CamelCase, camelCase, type Exporting, each } from '../../codegen/run-time.ts';
 
 export interface Signature {
   /** Each as `argument` takes it, or `expression` for one that is written with `&`. */
   params: string[];
   variadic: boolean;
+  /** Its file in lib/languages/jmespath. */
   module: string;
-  export: string;
+  emit: Emit;
 }
 
-/** `name(params)[ = export]`. The export is the name in camel case unless given. */
-const SIGNATURES: Record<string, string[]> = {
+export const FUNCTIONS: ReadonlyMap<string, Signature> = readSignatures({
   operators: ['type(any) = typeOf', 'to_string(any) = toText'],
   collections: [
     'length(string|array|object)',
@@ -61,22 +62,33 @@ const SIGNATURES: Record<string, string[]> = {
   random: ['random(string)'],
   images: ['image_normalize(string)'],
   certificates: ['x509_decode(string)'],
-};
-
-export const FUNCTIONS: ReadonlyMap<string, Signature> = new Map(
-  Object.entries(SIGNATURES).flatMap(([module, texts]) =>
-    texts.map((text): [string, Signature] => {
-      const [, name = '', params, dots, named] = /^(\w+)\((.*?)(\.\.\.)?\)(?: = (\w+))?$/.exec(text) ?? [];
-      const camelCase = name.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase());
-      return [
-        name,
-        { params: params ? params.split(', ') : [], variadic: Boolean(dots), module, export: named ?? camelCase },
-      ];
-    }),
-  ),
-);
+});
 
 /** Kyverno's functions that cannot run here, and why. */
 export const LACKING: ReadonlyMap<string, string> = new Map([
   ['is_external_url', 'it looks up a host that the request chooses: test the URL with regex_match'],
 ]);
+
+type ExportIn<Text> = Text extends `${string} = ${infer Named}`
+  ? Named
+  : Text extends `${infer Name}(${string}`
+    ? CamelCase<Name>
+    : Text;
+
+/** Each is `name(params)[ = export]`, under its module. The export is the name in camel case unless given. */
+function readSignatures<const Table extends Record<string, readonly string[]>>(
+  table: Table &
+    NoInfer<{
+      [File in keyof Table & string]: Exporting<`lib/languages/jmespath/${File}`, ExportIn<Table[File][number]>>;
+    }>,
+): Map<string, Signature> {
+  const signatures = new Map<string, Signature>();
+  for (const [file, texts] of Object.entries<readonly string[]>(table)) {
+    for (const text of texts) {
+      const [, name = '', params, dots, named] = /^(\w+)\((.*?)(\.\.\.)?\)(?: = (\w+))?$/.exec(text) ?? [];
+      const emit = emitListed(`lib/languages/jmespath/${file}`, named ?? camelCase(name));
+      signatures.set(name, { params: params ? params.split(', ') : [], variadic: Boolean(dots), module: file, emit });
+    }
+  }
+  return signatures;
+}

@@ -4,6 +4,7 @@ import { isRecord } from '../../../lib/json/json.ts';
 import { compilePattern } from '../../../lib/languages/cel/regex.ts';
 import { Failure } from '../../../lib/languages/cel/values.ts';
 import type { ModuleWriter } from '../../codegen/module-writer.ts';
+import type { ExportOf } from '../../codegen/run-time.ts';
 import { didYouMean } from '../../input/diagnostics.ts';
 import { FUNCTIONS, LACKING } from './functions.ts';
 import { AS_JSON, FIRST_INDEX_HOLE, HOLE, JmesPathError, type Node } from './parse.ts';
@@ -21,7 +22,9 @@ export interface Surroundings {
 
 const ORDERS: Record<string, string> = { GT: '>', GTE: '>=', LT: '<', LTE: '<=' };
 
-export function operator(module: ModuleWriter, name: string, ...args: (string | number)[]): string {
+type Operator = ExportOf<'lib/languages/jmespath/operators'>;
+
+export function operator(module: ModuleWriter, name: Operator, ...args: (string | number)[]): string {
   return `${module.own('lib/languages/jmespath/operators', name)}(${args.join(',')})`;
 }
 
@@ -51,7 +54,7 @@ export function generateJson(
 /** Throws a JmesPathError. */
 export function generate(root: Node, start: Current, surroundings: Surroundings): string {
   const { module, hole, variable } = surroundings;
-  const call = (name: string, ...args: (string | number)[]): string => operator(module, name, ...args);
+  const call = (name: Operator, ...args: (string | number)[]): string => operator(module, name, ...args);
   const text = (written: string): string => generateText(written, surroundings);
   const lambda = (node: Node): string => `(v)=>${write(node, 'v')}`;
   const value = (node: Node, current: Current): string => `(${write(node, current)}??null)`;
@@ -149,7 +152,7 @@ export function generate(root: Node, start: Current, surroundings: Surroundings)
       if (arg.type === 'ExpressionReference') return lambda(arg.child);
       throw new JmesPathError(`argument ${i + 1} of ${name} must start with "&"`);
     });
-    return `${module.own(`lib/languages/jmespath/${signature.module}`, signature.export)}(${written})`;
+    return `${signature.emit(module)}(${written})`;
   }
 
   return write(root, start);

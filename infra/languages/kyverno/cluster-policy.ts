@@ -18,13 +18,13 @@ import type { CatalogPolicy, DocumentContext, PolicyInstance } from '../language
 import { NO_PARAM_KIND } from '../native/index.ts';
 import { NAMESPACE_OBJECT } from '../native/logic.ts';
 import type { CelContext } from './cel/exceptions.ts';
-import { emitCall, emitTraits, homeOf, keyOf } from './common/policy.ts';
+import { emitTraits, homeOf, keyOf } from './common/policy.ts';
+import { emitCall } from './common/run-time.ts';
 import { generateRule, generationsOf, targetsRule } from './generation/rule.ts';
 import { verifyImagesRule } from './images/rule.ts';
 import { controllersFor, generatedRules, hasJsonPatch } from './rules/autogen.ts';
 import { compileMatchConditions } from './rules/cel.ts';
-import type { CompiledRule, RuleType } from './rules/compiler.ts';
-import { compileConditions, type RuleCompiler } from './rules/compiler.ts';
+import { type CompiledRule, compileConditions, type RuleCompiler, type RuleType } from './rules/compiler.ts';
 import { compileContext } from './rules/context-entries.ts';
 import type { ActionOverride, RuleSpec, RulesPolicy, RulesSpec } from './rules/documents.ts';
 import type { RuleException } from './rules/exceptions.ts';

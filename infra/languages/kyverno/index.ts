@@ -15,8 +15,7 @@ import { keyOf } from './common/policy.ts';
 import { GENERATING_SCHEMAS, loadGeneratingPolicies, loadWithExisting } from './generation/policy.ts';
 import { IMAGE_SCHEMAS, loadImagePolicies } from './images/policy.ts';
 import { importer } from './importer.ts';
-import type { RulesPolicy } from './rules/documents.ts';
-import { dropAbsent, RULES_GROUP, RULES_SCHEMA } from './rules/documents.ts';
+import { dropAbsent, RULES_GROUP, RULES_SCHEMA, type RulesPolicy } from './rules/documents.ts';
 import { loadRuleException, RULE_EXCEPTION, type RuleException, type RuleExceptionSpec } from './rules/exceptions.ts';
 import { tests } from './tests/index.ts';
 

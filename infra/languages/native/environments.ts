@@ -1,5 +1,6 @@
 // What the expressions of a policy may refer to, with the types that the API server gives it.
 
+import type { ExportOf } from '../../codegen/run-time.ts';
 import type { Environment, Variable } from '../cel/environment.ts';
 import { PATCHES } from '../cel/library.ts';
 import { DYN, parseType, type Type, typeCalled } from '../cel/types.ts';
@@ -75,7 +76,7 @@ export function environmentFor(role: ExpressionRole, facts: PolicyFacts): Enviro
     variables.set('namespaceObject', { type: typeCalled('kubernetes.Namespace'), read: () => 'null' });
   if (facts.hasParams) variables.set('params', { type: DYN });
   if (role !== 'message') {
-    const reading = (name: string, stage: string): Variable => ({
+    const reading = (name: ExportOf<'lib/languages/cel/authorizer'>, stage: string): Variable => ({
       type: typeCalled(`kubernetes.authorization.${stage}`),
       read: (module) => `${module.own('lib/languages/cel/authorizer', name)}(s)`,
     });

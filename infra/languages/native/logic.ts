@@ -2,7 +2,13 @@
 
 import { ACCESS_REVIEWS } from '../../../lib/cluster/scoped.ts';
 import type { StateNeed } from '../../../lib/cluster/state.ts';
-import { emitData as data, type Emit, emitList as list, emitRecord as record } from '../../codegen/module-writer.ts';
+import {
+  emitData as data,
+  type Emit,
+  emitOwn,
+  emitList as list,
+  emitRecord as record,
+} from '../../codegen/module-writer.ts';
 import type { Diagnostics } from '../../input/diagnostics.ts';
 import type { Path, Source } from '../../input/source.ts';
 import type { PolicySpec } from '../../kubernetes/admission-policy.ts';
@@ -44,7 +50,7 @@ export const API_SERVER: Dialect = {
     ...(reads.has('namespaceObject') && role !== 'condition' ? [NAMESPACE_OBJECT] : []),
     ...(reads.has('authorizer') || reads.has('authorizer.requestResource') ? [AUTHORIZER] : []),
   ],
-  merger: (module) => module.own('lib/languages/native/apply-configuration', 'applyConfiguration'),
+  merger: emitOwn('lib/languages/native/apply-configuration', 'applyConfiguration'),
 };
 
 export function compileLogic(
@@ -100,7 +106,7 @@ export function compileLogic(
     }),
   );
 
-  const applyJsonPatch: Emit = (module) => module.own('lib/languages/native/json-patch', 'applyJsonPatch');
+  const applyJsonPatch = emitOwn('lib/languages/native/json-patch', 'applyJsonPatch');
   const compiledMutations = mutations?.map(({ patchType }, i) => {
     const [key, type, apply] =
       patchType === 'JSONPatch'

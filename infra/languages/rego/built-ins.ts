@@ -1,6 +1,9 @@
 // The built-in functions, by their file in lib/languages/rego/built-ins. Each is exported under its name in camel case.
 
-const FILES: Record<string, string> = {
+import { type Emit, emitListed } from '../../codegen/module-writer.ts';
+import { type CamelCase, camelCase, type Exporting, type Words } from '../../codegen/run-time.ts';
+
+export const BUILT_INS: ReadonlyMap<string, Emit> = readNames({
   types: `equal neq lt lte gt gte is_array is_boolean is_null is_number is_object is_set is_string type_name to_number
     cast_array cast_boolean cast_null cast_object cast_set cast_string trace internal.print`,
   numbers: `plus minus mul div rem abs ceil floor round sum product format_int numbers.range numbers.range_step
@@ -29,15 +32,21 @@ const FILES: Record<string, string> = {
     net.cidr_merge net.cidr_overlap`,
   time: `time.now_ns time.parse_ns time.parse_rfc3339_ns time.parse_duration_ns time.format time.date time.clock
     time.weekday time.add_date time.diff`,
+});
+
+type Checked<Table extends Record<string, string>> = {
+  [File in keyof Table & string]: Exporting<
+    `lib/languages/rego/built-ins/${File}`,
+    CamelCase<Exclude<Words<Table[File]>, ''>>
+  >;
 };
 
-export const BUILT_INS: ReadonlyMap<string, [module: string, name: string]> = new Map(
-  Object.entries(FILES).flatMap(([file, names]) =>
-    names
-      .split(/\s+/)
-      .map((name): [string, [string, string]] => [
-        name,
-        [`lib/languages/rego/built-ins/${file}`, name.replace(/[._](.)/g, (_, letter) => letter.toUpperCase())],
-      ]),
-  ),
-);
+function readNames<const Table extends Record<string, string>>(
+  table: Table & NoInfer<Checked<Table>>,
+): Map<string, Emit> {
+  return new Map(
+    Object.entries<string>(table).flatMap(([file, names]) =>
+      names.split(/\s+/).map((name) => [name, emitListed(`lib/languages/rego/built-ins/${file}`, camelCase(name))]),
+    ),
+  );
+}

@@ -3,11 +3,12 @@
 import { Decimal } from '../../../lib/languages/rego/decimal.ts';
 import { MOST_REMEMBERED } from '../../../lib/languages/rego/statements.ts';
 import { RegoMap, RegoSet } from '../../../lib/languages/rego/values.ts';
-import type { ModuleWriter } from '../../codegen/module-writer.ts';
+import type { Emit, ModuleWriter } from '../../codegen/module-writer.ts';
+import type { ExportOf, FileIn } from '../../codegen/run-time.ts';
 import { BUILT_INS } from './built-ins.ts';
 import { copiesIn } from './copies.ts';
 import { type Join, joinOf, type Scan } from './joins.ts';
-import { constantCode, literalsIn, runTime } from './literals.ts';
+import { constantCode, literalsIn } from './literals.ts';
 import { nativePattern } from './native-pattern.ts';
 import {
   type Block,
@@ -43,7 +44,9 @@ export function generate(plan: Plan, module: ModuleWriter, placeOf: (at: Locatio
     );
     const code = new FunctionWriter(program, func).write();
     const isRemembered = func.params.length === 2 || (loops && func.params.length <= MOST_REMEMBERED);
-    const name = module.constant(isRemembered ? `${runTime(module, 'statements', 'remembering')}(${code})` : code);
+    const name = module.constant(
+      isRemembered ? `${module.own('lib/languages/rego/statements', 'remembering')}(${code})` : code,
+    );
     program.written.set(func.name, { name, path: func.path ?? [], loops });
   }
   const main = { name: '', params: [0, 1], return: -1, blocks: plan.plans.plans[0]?.blocks ?? [] };
@@ -90,8 +93,8 @@ class FunctionWriter {
     return `(${params.map((local) => `l${local}`)})=>{${locals.length > 0 ? `var ${locals};` : ''}${this.#charge(blocks)}${bodies.join('')}}`;
   }
 
-  #use(file: string, name: string): string {
-    return runTime(this.#program.module, file, name);
+  #use<File extends FileIn<'lib/languages/rego'>>(file: File, name: ExportOf<`lib/languages/rego/${File}`>): string {
+    return this.#program.module.own(`lib/languages/rego/${file}`, name);
   }
 
   #local(written: Local): string {
@@ -290,6 +293,6 @@ class FunctionWriter {
       const compiled = this.#once(`new RegExp(${this.#program.module.data(native)},"u")`);
       return `${this.#use('statements', 'matchNatively')}(${compiled},${args[1]})`;
     }
-    return `${this.#program.written.get(name)?.name ?? this.#program.module.own(...(BUILT_INS.get(name) as [string, string]))}(${args})`;
+    return `${this.#program.written.get(name)?.name ?? (BUILT_INS.get(name) as Emit)(this.#program.module)}(${args})`;
   }
 }

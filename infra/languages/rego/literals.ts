@@ -13,9 +13,6 @@ export interface Literal {
   isEmpty?: boolean;
 }
 
-export const runTime = (module: ModuleWriter, file: string, name: string): string =>
-  module.own(`lib/languages/rego/${file}`, name);
-
 /** The collection that a statement adds to, and what it adds. */
 export function additionOf({ type, stmt }: Statement): [Local, ...Operand[]] | undefined {
   if (type === 'ArrayAppendStmt') return [stmt.array, stmt.value];
@@ -66,7 +63,9 @@ export function literalsIn(
       next = nested?.next ?? next + 1;
     }
     const make =
-      type === 'MakeArrayStmt' ? '' : runTime(module, 'values', type === 'MakeSetStmt' ? 'setOf' : 'objectOf');
+      type === 'MakeArrayStmt'
+        ? ''
+        : module.own('lib/languages/rego/values', type === 'MakeSetStmt' ? 'setOf' : 'objectOf');
     return { code: `${make}([${members}])`, target: stmt.target, next, isEmpty: members.length === 0 };
   }
   return literalAt;
@@ -76,6 +75,6 @@ function numberCode(text: string, module: ModuleWriter): string {
   startMeter();
   const value = fromText(text);
   return typeof value === 'object'
-    ? `new ${runTime(module, 'decimal', 'Decimal')}(${module.data(text)})`
+    ? `new ${module.own('lib/languages/rego/decimal', 'Decimal')}(${module.data(text)})`
     : module.data(value);
 }

@@ -2,6 +2,7 @@ import type { StateNeed } from '../../../lib/cluster/state.ts';
 import type { Cluster } from '../../../lib/fleet/definition.ts';
 import type { JsonSchema } from '../../../lib/policy/policy.ts';
 import type { Emit } from '../../codegen/module-writer.ts';
+import type { ExportOf, FileIn } from '../../codegen/run-time.ts';
 import type { Diagnostics } from '../../input/diagnostics.ts';
 import type { Source } from '../../input/source.ts';
 import type { CustomAuthorizer } from '../../languages/language.ts';
@@ -33,7 +34,11 @@ export interface Mode<Entry = never> {
 }
 
 /** An Emit that calls an export of a module in lib/authorization with plain data. */
-export function callOf(file: string, factory: string, ...data: unknown[]): Emit {
+export function callOf<File extends FileIn<'lib/authorization'>>(
+  file: File,
+  factory: ExportOf<`lib/authorization/${File}`>,
+  ...data: unknown[]
+): Emit {
   return (module) =>
     `${module.own(`lib/authorization/${file}`, factory)}(${data.map((value) => module.data(value)).join(', ')})`;
 }

@@ -1,4 +1,5 @@
 import type { WebhookSettings } from '../../../lib/authorization/webhook.ts';
+import type { ExportOf } from '../../codegen/run-time.ts';
 import { loadAuthority } from '../../input/certificates.ts';
 import { mapping, matching, text } from '../../input/schema-parts.ts';
 import { loadSecret, secretSchema } from '../state/secret.ts';
@@ -64,7 +65,8 @@ export const webhookMode: Mode<WebhookEntry> = {
     return {
       iamStatements: [bearer, key].flatMap((secret) => secret?.iamStatements ?? []),
       emit(module) {
-        const own = (name: string): string => module.own('lib/authorization/webhook', name);
+        const own = (name: ExportOf<'lib/authorization/webhook'>): string =>
+          module.own('lib/authorization/webhook', name);
         const credential =
           (bearer || key) &&
           `${own('webhookCredential')}(${bearer?.emit(module)}, ${module.data(cert)}, ${key?.emit(module)})`;

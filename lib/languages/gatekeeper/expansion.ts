@@ -2,8 +2,7 @@
 
 import { equalJson, getOwn, isRecord } from '../../json/json.ts';
 import type { AdmissionRequest, GroupVersionKind } from '../../kubernetes/request.ts';
-import type { LabelSelector } from '../../kubernetes/selector.ts';
-import { matchesSelector } from '../../kubernetes/selector.ts';
+import { type LabelSelector, matchesSelector } from '../../kubernetes/selector.ts';
 import type { KubernetesObject } from '../../kubernetes/types.ts';
 import type { ValidatingPolicy, Violation } from '../../policy/policy.ts';
 import { Reads, settle } from '../../policy/reads.ts';

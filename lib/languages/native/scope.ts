@@ -2,8 +2,7 @@ import type { AccessAnswer, AccessQuestion } from '../../cluster/state.ts';
 import type { AdmissionRequest } from '../../kubernetes/request.ts';
 import { isClusterScoped } from '../../kubernetes/rule.ts';
 import type { Reads } from '../../policy/reads.ts';
-import type { Program } from '../cel/program.ts';
-import { Account, evaluateNested } from '../cel/program.ts';
+import { Account, evaluateNested, type Program } from '../cel/program.ts';
 import { Failure, type Value } from '../cel/values.ts';
 
 export interface Variable {

@@ -2,7 +2,7 @@
 
 import type { KindInfo } from '../../../../lib/kubernetes/registry/kinds.ts';
 import type { Needs } from '../../../../lib/policy/needs.ts';
-import { type Emit, emitData } from '../../../codegen/module-writer.ts';
+import { type Emit, emitData, emitOwn } from '../../../codegen/module-writer.ts';
 import type { Environment } from '../../cel/environment.ts';
 import { PATCHES } from '../../cel/library.ts';
 import { parse } from '../../cel/parse.ts';
@@ -33,11 +33,10 @@ export function celDialect(
   return {
     environment: (_, facts) => environmentOf(spec, facts, surroundings),
     readsOf: ({ reads }) => (reads.has('namespaceObject') ? [NAMESPACE_OBJECT] : []),
-    merger: (module) =>
-      module.own(
-        'lib/languages/native/apply-configuration',
-        spec.evaluation?.useServerSideApply ? 'applyServerSide' : 'applyDespiteDuplicates',
-      ),
+    merger: emitOwn(
+      'lib/languages/native/apply-configuration',
+      spec.evaluation?.useServerSideApply ? 'applyServerSide' : 'applyDespiteDuplicates',
+    ),
     fields: { anyMessage: emitData(true), home: emitData(home), types: (module) => module.data(types()), ...fields },
   };
 }

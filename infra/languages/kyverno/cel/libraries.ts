@@ -4,7 +4,8 @@ import { ACCESS_REVIEWS } from '../../../../lib/cluster/scoped.ts';
 import type { StateNeed } from '../../../../lib/cluster/state.ts';
 import type { KindInfo } from '../../../../lib/kubernetes/registry/kinds.ts';
 import type { Needs } from '../../../../lib/policy/needs.ts';
-import { defineLibrary, each, type Library } from '../../cel/library.ts';
+import { each } from '../../../codegen/run-time.ts';
+import { defineLibrary, type Library } from '../../cel/library.ts';
 import { CompileError, type Expr } from '../../cel/syntax.ts';
 import { ADD_THE_CRD, typeOfResource } from '../common/kinds.ts';
 
@@ -29,25 +30,24 @@ export interface CelLibrary {
   needsOf?(site: CallSite): Partial<Needs>;
 }
 
-const own = (signatures: Record<string, string[]>): Library => defineLibrary('lib/languages/kyverno', signatures);
-
 /** Releases before 1.18 had no prefix. */
-const prefixed = (prefix: string, ...signatures: string[]): string[] =>
-  signatures.flatMap((text) => [text, `${prefix}.${text}`]);
+const prefixed = <Prefix extends string, Text extends string>(
+  prefix: Prefix,
+  ...signatures: Text[]
+): (Text | `${Prefix}.${Text}`)[] => signatures.flatMap((text) => [text, `${prefix}.${text}` as const]);
 
-function resourceFunctions(namespace: string): Library {
-  return own({
+function resourceFunctions(namespace: ', string' | ''): Library {
+  return defineLibrary('lib/languages/kyverno', {
     'cel/resources': [
       'kyverno.resource_library ToGVR(string, string): kyverno.gvr = toGvr',
-      ...['string, string', 'kyverno.gvr'].flatMap((type) => [
+      ...each('string,string kyverno.gvr', (type) => [
         `kyverno.resource_library Get(${type}${namespace}, string): dyn = get`,
-        ...['', ', map(string, dyn)'].map(
-          (labels) => `kyverno.resource_library List(${type}${namespace}${labels}): dyn = list`,
-        ),
+        `kyverno.resource_library List(${type}${namespace}): dyn = list`,
+        `kyverno.resource_library List(${type}${namespace}, map(string, dyn)): dyn = list`,
       ]),
-      ...(namespace ? ['', ', string'] : []).map(
-        (more) => `kyverno.resource_library Post(string, string${more}, dyn): dyn = post`,
-      ),
+      ...(namespace
+        ? each(' ,string', (more) => `kyverno.resource_library Post(string, string${more}, dyn): dyn = post`)
+        : []),
     ],
   });
 }
@@ -55,7 +55,7 @@ function resourceFunctions(namespace: string): Library {
 export const CEL_LIBRARIES: readonly CelLibrary[] = [
   { functions: defineLibrary('lib/languages/cel', { 'optionals!': ['dyn orValue(dyn): dyn = contentOf'] }) },
   {
-    functions: own({
+    functions: defineLibrary('lib/languages/kyverno', {
       'cel/functions': [
         'base64.encode(bytes): string',
         'base64.decode(string): bytes',
@@ -68,13 +68,13 @@ export const CEL_LIBRARIES: readonly CelLibrary[] = [
       'cel/yaml': ['yaml.parse(string): dyn'],
       'cel/math': [
         ...each('greatest least', (name) =>
-          Array.from({ length: 12 }, (_, more) => `math.${name}(dyn${', dyn'.repeat(more)}): dyn`),
+          Array.from({ length: 12 }, (_, more) => `math.${name}(dyn${', dyn'.repeat(more)}): dyn = ${name}` as const),
         ),
         ...each('ceil floor trunc round', (name) => `math.${name}(double): double`),
         'math.round(double, int): double',
-        ...['isNaN(double): bool = isNan', 'isInf(double): bool', 'isFinite(double): bool = hasLimit'].map(
-          (form) => `math.${form}`,
-        ),
+        'math.isNaN(double): bool = isNan',
+        'math.isInf(double): bool',
+        'math.isFinite(double): bool = hasLimit',
         ...each('int uint double', (type) => [
           `math.abs(${type}): ${type}`,
           `math.sign(${type}): ${type}`,
@@ -101,7 +101,7 @@ export const CEL_LIBRARIES: readonly CelLibrary[] = [
   },
   {
     handle: 'time',
-    functions: own({
+    functions: defineLibrary('lib/languages/kyverno', {
       'cel/utilities': [
         'kyverno.time_library now(): timestamp',
         'time.toCron(timestamp): string',
@@ -117,7 +117,7 @@ export const CEL_LIBRARIES: readonly CelLibrary[] = [
   },
   {
     handle: 'image',
-    functions: own({
+    functions: defineLibrary('lib/languages/kyverno', {
       'images/data': each(
         'GetMetadata getMetadata',
         (name) => `kyverno.image_library ${name}(string): dyn = getMetadata`,

@@ -15,13 +15,13 @@ import { matchOfResources, strongestAction } from '../../native/bindings.ts';
 import { NO_PARAM_KIND } from '../../native/index.ts';
 import { compileLogic } from '../../native/logic.ts';
 import { emitSchemas, mutatedBy, warnOfUnknownSchemas } from '../../native/schemas.ts';
-import { emitCall, emitTraits, homeOf } from '../common/policy.ts';
+import { emitTraits, homeOf } from '../common/policy.ts';
+import { emitCall } from '../common/run-time.ts';
 import { withTexts } from '../rules/autogen.ts';
 import { warnOfWildcards } from '../rules/matching.ts';
 import { celDialect } from './dialect.ts';
 import type { CelPolicySpec } from './documents.ts';
-import type { CelContext } from './exceptions.ts';
-import { exceptionsOf } from './exceptions.ts';
+import { type CelContext, exceptionsOf } from './exceptions.ts';
 import { confined, controllersOf, refuseBackgroundWork } from './matching.ts';
 
 type CelPolicy = Source<Document<CelPolicySpec>>;

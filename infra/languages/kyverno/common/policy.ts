@@ -20,13 +20,6 @@ export function emitTraits(traits: object, name: string, binding?: string): Emit
     `{...${module.constant(module.data({ ...traits, pure: true }))},name:${module.data(name)},binding:${module.data(binding)}}`;
 }
 
-/** A call of an export of lib/languages/kyverno, given as `checks.denyCheck`. */
-export function emitCall(name: string, ...args: (Emit | undefined)[]): Emit {
-  const [file, exported = ''] = name.split('.');
-  return (module) =>
-    `${module.own(`lib/languages/kyverno/${file}`, exported)}(${args.map((arg) => arg?.(module) ?? 'undefined')})`;
-}
-
 export function warnOfCredentials(source: Source, diagnostics: Diagnostics): void {
   if (source.value === undefined) return;
   diagnostics.warn(

@@ -7,6 +7,7 @@ import type { Needs, WriteNeed } from '../../../../lib/policy/needs.ts';
 import type { JsonSchema } from '../../../../lib/policy/policy.ts';
 import { digest } from '../../../../lib/support/digest.ts';
 import { type Emit, emitData, emitList, emitRecord } from '../../../codegen/module-writer.ts';
+import { each } from '../../../codegen/run-time.ts';
 import { checkSchema } from '../../../input/schema.ts';
 import { flag, listOf, mapping, text } from '../../../input/schema-parts.ts';
 import { type Source, sourceOf } from '../../../input/source.ts';
@@ -25,11 +26,11 @@ import { compileLogic, type Dialect, NAMESPACE_OBJECT } from '../../native/logic
 import { emitSchemas } from '../../native/schemas.ts';
 import { celDialect } from '../cel/dialect.ts';
 import type { CelPolicySpec } from '../cel/documents.ts';
-import type { CelContext } from '../cel/exceptions.ts';
-import { exceptionsOf } from '../cel/exceptions.ts';
+import { type CelContext, exceptionsOf } from '../cel/exceptions.ts';
 import { confined } from '../cel/matching.ts';
 import { loadCelPolicies } from '../cel/policy.ts';
 import { homeOf } from '../common/policy.ts';
+import type { RunTimeName } from '../common/run-time.ts';
 import { checkStoredTrigger, generationInstance } from './rule.ts';
 import { templateExpression, type YamlTemplate } from './templates.ts';
 import { kindsGivenBy } from './written-kinds.ts';
@@ -77,9 +78,10 @@ export const GENERATING_SCHEMAS: Record<string, JsonSchema> = {
 };
 
 const GENERATOR = defineLibrary('lib/languages/kyverno', {
-  'generation/policy': ['Apply', 'apply'].flatMap((name) =>
-    ['string, ', ''].map((namespace) => `kyverno.generator_library ${name}(${namespace}list(dyn)): bool = apply`),
-  ),
+  'generation/policy': each('Apply apply', (name) => [
+    `kyverno.generator_library ${name}(string, list(dyn)): bool = apply`,
+    `kyverno.generator_library ${name}(list(dyn)): bool = apply`,
+  ]),
 });
 
 function typesOf(
@@ -147,12 +149,15 @@ class BackgroundCompiler {
     this.needs.push({ writes: types.map((type) => ({ ...type, effect })) });
   }
 
-  instance(make: string, manner: Omit<Parameters<typeof generationInstance>[0], 'name' | 'match'>): PolicyInstance {
+  instance(
+    make: RunTimeName,
+    manner: Omit<Parameters<typeof generationInstance>[0], 'name' | 'match'>,
+  ): PolicyInstance {
     const { metadata, spec } = this.#source.value;
     const match = confined(matchOfResources(spec.matchConstraints), this.#source.value);
     const chains = spec.evaluation?.skipBackgroundRequests === false;
     const traits = { ...manner, name: metadata.name, home: homeOf(this.#source.value), match, chains };
-    return generationInstance(traits, this.needs, `generation/policy.${make}`, this.logic);
+    return generationInstance(traits, this.needs, make, this.logic);
   }
 }
 
@@ -183,7 +188,7 @@ export function loadGeneratingPolicies(sources: readonly Background[], context: 
         : entry.child<string>('expression');
       return compiler.expression(text, `generate[${i}]`, withGenerator);
     });
-    const instance = compiler.instance('celGeneratingPolicy', {
+    const instance = compiler.instance('generation/policy.celGeneratingPolicy', {
       repeats: synchronize ? 'always' : 'once',
       existing: Boolean(evaluation.generateExisting?.enabled),
       orphans: evaluation.orphanDownstreamOnPolicyDelete?.enabled,
@@ -267,7 +272,7 @@ function patchingInstance(
   }
   const followsEdits =
     hasTargets && matchConstraints.resourceRules?.some(({ operations }) => listed(operations, 'UPDATE'));
-  return compiler.instance('celPatchingPolicy', {
+  return compiler.instance('generation/policy.celPatchingPolicy', {
     binding: 'existing',
     existing,
     repeats: followsEdits ? 'onChange' : 'once',

@@ -15,13 +15,11 @@ import type { PolicyInstance } from '../../language.ts';
 import { anyMapping, anyText } from '../../native/documents.ts';
 import { NO_PARAM_KIND } from '../../native/index.ts';
 import { NAMESPACE_OBJECT } from '../../native/logic.ts';
-import { emitCall } from '../common/policy.ts';
+import { emitCall, type RunTimeName } from '../common/run-time.ts';
 import { compileMatchConditions } from '../rules/cel.ts';
-import type { CompiledRule } from '../rules/compiler.ts';
-import { compileConditions, type RuleBody, type RuleCompiler } from '../rules/compiler.ts';
+import { type CompiledRule, compileConditions, type RuleBody, type RuleCompiler } from '../rules/compiler.ts';
 import { compileContext, compileLoop } from '../rules/context-entries.ts';
-import type { RulesPolicy } from '../rules/documents.ts';
-import { type Changes, conditions, type Loop, type RuleSpec } from '../rules/documents.ts';
+import { type Changes, conditions, type Loop, type RuleSpec, type RulesPolicy } from '../rules/documents.ts';
 import { inScope, listOfFilters, parseKind } from '../rules/matching.ts';
 import { compileChanges } from '../rules/mutate.ts';
 import { compileValue } from '../rules/templates.ts';
@@ -206,7 +204,7 @@ export function checkStoredTrigger(text: string, at: Position, diagnostics: Diag
 export function generationInstance(
   traits: Omit<Generation, 'phase' | 'generate' | 'reads' | 'writes'>,
   needs: readonly Partial<Needs>[],
-  make: string,
+  make: RunTimeName,
   load: Emit,
 ): PolicyInstance {
   const all = {

@@ -21,10 +21,10 @@ import { NO_PARAM_KIND } from '../../native/index.ts';
 import { compileLogic, type Dialect } from '../../native/logic.ts';
 import { celDialect } from '../cel/dialect.ts';
 import { type CelPolicySpec, validatingWith } from '../cel/documents.ts';
-import type { CelContext } from '../cel/exceptions.ts';
-import { exceptionsOf } from '../cel/exceptions.ts';
+import { type CelContext, exceptionsOf } from '../cel/exceptions.ts';
 import { confined, controllersOf, refuseBackgroundWork } from '../cel/matching.ts';
-import { emitCall, emitTraits, homeOf, warnOfCredentials } from '../common/policy.ts';
+import { emitTraits, homeOf, warnOfCredentials } from '../common/policy.ts';
+import { emitCall } from '../common/run-time.ts';
 import {
   checkChain,
   checkIdentity,
@@ -135,7 +135,7 @@ function instancesOf(source: ImagePolicy, context: CelContext): PolicyInstance[]
   const instanceOf = (
     traits: PolicyInstance['traits'],
     own: object,
-    maker: string,
+    maker: 'imageValidation' | 'imageMutation',
     ...more: Emit[]
   ): PolicyInstance => ({
     traits: { ...traits, paramsSchema: NO_PARAM_KIND },

@@ -11,7 +11,7 @@ import { generateJson } from '../../jmespath/generate.ts';
 import { HOLE } from '../../jmespath/parse.ts';
 import { anyText } from '../../native/documents.ts';
 import { ADD_THE_CRD, typeOfResource } from '../common/kinds.ts';
-import { emitCall } from '../common/policy.ts';
+import { emitCall } from '../common/run-time.ts';
 import type { RuleCompiler } from './compiler.ts';
 import { checked, compileQuery, compileValue, cutHoles, holedCode } from './templates.ts';
 

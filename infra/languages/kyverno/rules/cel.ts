@@ -6,7 +6,7 @@ import type { BindingSpec, PolicySpec } from '../../../kubernetes/admission-poli
 import { paramReads, paramSourceOf } from '../../native/bindings.ts';
 import { environmentFor } from '../../native/environments.ts';
 import { API_SERVER, compileLogic, type Dialect } from '../../native/logic.ts';
-import { emitCall } from '../common/policy.ts';
+import { emitCall } from '../common/run-time.ts';
 import type { RuleCompiler } from './compiler.ts';
 import type { RuleSpec } from './documents.ts';
 

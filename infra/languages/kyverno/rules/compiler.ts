@@ -6,11 +6,12 @@ import type { KubernetesObject } from '../../../../lib/kubernetes/types.ts';
 import type { Filters } from '../../../../lib/languages/kyverno/rules/matching.ts';
 import type { ActionChoice } from '../../../../lib/languages/kyverno/rules/validating.ts';
 import type { Needs } from '../../../../lib/policy/needs.ts';
-import { type Emit, emitData, emitList, emitRecord } from '../../../codegen/module-writer.ts';
+import { type Emit, emitData, emitList, emitOwn, emitRecord } from '../../../codegen/module-writer.ts';
+import type { ExportOf } from '../../../codegen/run-time.ts';
 import { didYouMean } from '../../../input/diagnostics.ts';
 import type { Source } from '../../../input/source.ts';
 import type { DocumentContext } from '../../language.ts';
-import { emitCall } from '../common/policy.ts';
+import { emitCall } from '../common/run-time.ts';
 import type { Condition, Conditions, RuleSpec } from './documents.ts';
 import { compileText, compileValue } from './templates.ts';
 
@@ -43,13 +44,26 @@ export interface RuleBody {
 /** Gives nothing for a rule of another type. */
 export type RuleType = (rule: Source<RuleSpec>, compiler: RuleCompiler) => RuleBody[];
 
-const COMPARISONS = ['GreaterThan', 'GreaterThanOrEquals', 'LessThan', 'LessThanOrEquals'];
-const OPERATORS = [
-  ...['Equals', 'NotEquals', 'Equal', 'NotEqual', 'In', 'NotIn', 'AnyIn', 'AllIn', 'AnyNotIn', 'AllNotIn'],
-  ...COMPARISONS.flatMap((name) => [name, `Duration${name}`]),
-];
-const ALIASES: Record<string, string> = { Equal: 'equals', NotEqual: 'notEquals', In: 'isIn' };
-
+const OPERATORS: Record<string, ExportOf<'lib/languages/kyverno/rules/operators'>> = {
+  Equals: 'equals',
+  NotEquals: 'notEquals',
+  Equal: 'equals',
+  NotEqual: 'notEquals',
+  In: 'isIn',
+  NotIn: 'notIn',
+  AnyIn: 'anyIn',
+  AllIn: 'allIn',
+  AnyNotIn: 'anyNotIn',
+  AllNotIn: 'allNotIn',
+  GreaterThan: 'greaterThan',
+  DurationGreaterThan: 'durationGreaterThan',
+  GreaterThanOrEquals: 'greaterThanOrEquals',
+  DurationGreaterThanOrEquals: 'durationGreaterThanOrEquals',
+  LessThan: 'lessThan',
+  DurationLessThan: 'durationLessThan',
+  LessThanOrEquals: 'lessThanOrEquals',
+  DurationLessThanOrEquals: 'durationLessThanOrEquals',
+};
 export function compileConditions(source: Source<Conditions | undefined>, context: DocumentContext): Emit | undefined {
   const { value } = source;
   const compileAll = (list: Source<Condition[] | undefined>): Emit | undefined =>
@@ -60,16 +74,16 @@ export function compileConditions(source: Source<Conditions | undefined>, contex
 
 function compileCondition(source: Source<Condition>, { diagnostics }: DocumentContext): Emit {
   const { operator, message } = source.value;
-  const name = OPERATORS.find((known) => known.toLowerCase() === operator.toLowerCase()) ?? '';
+  const [, name] = Object.entries(OPERATORS).find(([known]) => known.toLowerCase() === operator.toLowerCase()) ?? [];
   if (!name)
-    diagnostics.error(source.at('operator'), `unknown operator "${operator}"`, didYouMean(operator, OPERATORS));
+    diagnostics.error(
+      source.at('operator'),
+      `unknown operator "${operator}"`,
+      didYouMean(operator, Object.keys(OPERATORS)),
+    );
   return emitRecord({
     key: compileValue(source.child('key'), diagnostics),
-    operator: (module) =>
-      module.own(
-        'lib/languages/kyverno/rules/operators',
-        ALIASES[name] ?? name.replace(/^./, (first) => first.toLowerCase()),
-      ),
+    operator: name && emitOwn('lib/languages/kyverno/rules/operators', name),
     value: compileValue(source.child('value'), diagnostics),
     message: message ? compileMessage(source.child('message'), diagnostics) : undefined,
   });

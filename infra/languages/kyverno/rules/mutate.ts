@@ -10,7 +10,7 @@ import { parseDocuments } from '../../../input/yaml.ts';
 import { generateJson } from '../../jmespath/generate.ts';
 import { HOLE } from '../../jmespath/parse.ts';
 import { anyText } from '../../native/documents.ts';
-import { emitCall } from '../common/policy.ts';
+import { emitCall } from '../common/run-time.ts';
 import type { RuleBody, RuleCompiler } from './compiler.ts';
 import { compileLoop } from './context-entries.ts';
 import { CHANGE_LOOP, type Changes, type RuleSpec } from './documents.ts';

@@ -1,41 +1,37 @@
 // `validate.podSecurity`, from the checks of the built-in policy.
 
 import { LATEST_MINOR } from '../../../../lib/policies/pod-security/standard.ts';
-import { type Emit, emitData, emitList, emitRecord } from '../../../codegen/module-writer.ts';
-import { emitCall } from '../common/policy.ts';
+import { type Emit, emitData, emitList, emitOwn, emitRecord } from '../../../codegen/module-writer.ts';
+import { emitCall } from '../common/run-time.ts';
 import type { Validation } from './documents.ts';
 
-/** Kyverno's name for the control, and the check's file in lib/policies/pod-security. */
-type Control = [name: string, file: string];
+/** Kyverno's name for the control, and the check. */
+type Control = [name: string, check: Emit];
 
 const BASELINE: Control[] = [
-  ['AppArmor', 'app-armor'],
-  ['Capabilities', 'baseline-capabilities'],
-  ['Host Namespaces', 'host-namespaces'],
-  ['HostPath Volumes', 'host-path-volumes'],
-  ['Host Ports', 'host-ports'],
-  ['Privileged Containers', 'privileged'],
-  ['/proc Mount Type', 'proc-mount'],
-  ['SELinux', 'se-linux'],
-  ['Seccomp', 'baseline-seccomp'],
-  ['Sysctls', 'sysctls'],
-  ['HostProcess', 'host-process'],
+  ['AppArmor', emitOwn('lib/policies/pod-security/app-armor', 'appArmor')],
+  ['Capabilities', emitOwn('lib/policies/pod-security/baseline-capabilities', 'baselineCapabilities')],
+  ['Host Namespaces', emitOwn('lib/policies/pod-security/host-namespaces', 'hostNamespaces')],
+  ['HostPath Volumes', emitOwn('lib/policies/pod-security/host-path-volumes', 'hostPathVolumes')],
+  ['Host Ports', emitOwn('lib/policies/pod-security/host-ports', 'hostPorts')],
+  ['Privileged Containers', emitOwn('lib/policies/pod-security/privileged', 'privileged')],
+  ['/proc Mount Type', emitOwn('lib/policies/pod-security/proc-mount', 'procMount')],
+  ['SELinux', emitOwn('lib/policies/pod-security/se-linux', 'seLinux')],
+  ['Seccomp', emitOwn('lib/policies/pod-security/baseline-seccomp', 'baselineSeccomp')],
+  ['Sysctls', emitOwn('lib/policies/pod-security/sysctls', 'sysctls')],
+  ['HostProcess', emitOwn('lib/policies/pod-security/host-process', 'hostProcess')],
 ];
 
 const RESTRICTED: Control[] = [
-  ['Privilege Escalation', 'privilege-escalation'],
-  ['Capabilities', 'restricted-capabilities'],
-  ['Volume Types', 'volume-types'],
-  ['Running as Non-root', 'run-as-non-root'],
-  ['Running as Non-root user', 'run-as-user'],
-  ['Seccomp', 'restricted-seccomp'],
+  ['Privilege Escalation', emitOwn('lib/policies/pod-security/privilege-escalation', 'privilegeEscalation')],
+  ['Capabilities', emitOwn('lib/policies/pod-security/restricted-capabilities', 'restrictedCapabilities')],
+  ['Volume Types', emitOwn('lib/policies/pod-security/volume-types', 'volumeTypes')],
+  ['Running as Non-root', emitOwn('lib/policies/pod-security/run-as-non-root', 'runAsNonRoot')],
+  ['Running as Non-root user', emitOwn('lib/policies/pod-security/run-as-user', 'runAsUser')],
+  ['Seccomp', emitOwn('lib/policies/pod-security/restricted-seccomp', 'restrictedSeccomp')],
 ];
 
-const SINCE_1_34: Control[] = [['Host Probes', 'probe-hosts']];
-
-function own(file: string, name = file.replace(/-(.)/g, (_, letter: string) => letter.toUpperCase())): Emit {
-  return (module) => module.own(`lib/policies/pod-security/${file}`, name);
-}
+const SINCE_1_34: Control[] = [['Host Probes', emitOwn('lib/policies/pod-security/probe-hosts', 'probeHosts')]];
 
 /** Kyverno runs the baseline checks beside those that replace them, and the restricted ones for every other level. */
 export function compilePodSecurity(
@@ -48,8 +44,8 @@ export function compilePodSecurity(
     rule: emitData(rule),
     label: emitData(`${level}:${version || 'latest'}`),
     minor: emitData(minor),
-    viewOf: own('check', 'viewOf'),
-    controls: emitList(controls.map(([name, file]) => emitList([emitData(name), own(file)]))),
+    viewOf: emitOwn('lib/policies/pod-security/check', 'viewOf'),
+    controls: emitList(controls.map(([name, check]) => emitList([emitData(name), check]))),
     waivers: emitData(exclude),
   });
   return emitCall('rules/pod-security.podSecurityCheck', standard);

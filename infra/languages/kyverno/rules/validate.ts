@@ -3,7 +3,7 @@
 import { type Emit, emitData, emitList, emitRecord } from '../../../codegen/module-writer.ts';
 import { checkSchema } from '../../../input/schema.ts';
 import type { Source } from '../../../input/source.ts';
-import { emitCall } from '../common/policy.ts';
+import { emitCall } from '../common/run-time.ts';
 import { compileCel } from './cel.ts';
 import { compileConditions, compileMessage, type RuleBody, type RuleCompiler } from './compiler.ts';
 import { compileLoop } from './context-entries.ts';

@@ -6,8 +6,7 @@ import type { Logic } from '../../native/definition.ts';
 import type { Fault } from '../../native/faults.ts';
 import { Scope } from '../../native/scope.ts';
 import { meetsConditions } from '../../native/steps.ts';
-import type { Validity } from '../exceptions.ts';
-import { isValid } from '../exceptions.ts';
+import { isValid, type Validity } from '../exceptions.ts';
 import type { Review } from '../review.ts';
 
 export interface CelException extends Validity {

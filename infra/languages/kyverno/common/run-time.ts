@@ -1,0 +1,67 @@
+// The modules that compiled Kyverno policies may call.
+
+import { type Emit, emitListed } from '../../../codegen/module-writer.ts';
+import type { Under } from '../../../codegen/run-time.ts';
+
+interface Modules {
+  'cel/functions': typeof import('../../../../lib/languages/kyverno/cel/functions.ts');
+  'cel/math': typeof import('../../../../lib/languages/kyverno/cel/math.ts');
+  'cel/mutating': typeof import('../../../../lib/languages/kyverno/cel/mutating.ts');
+  'cel/resources': typeof import('../../../../lib/languages/kyverno/cel/resources.ts');
+  'cel/scope': typeof import('../../../../lib/languages/kyverno/cel/scope.ts');
+  'cel/utilities': typeof import('../../../../lib/languages/kyverno/cel/utilities.ts');
+  'cel/validating': typeof import('../../../../lib/languages/kyverno/cel/validating.ts');
+  'cel/yaml': typeof import('../../../../lib/languages/kyverno/cel/yaml.ts');
+  'generation/policy': typeof import('../../../../lib/languages/kyverno/generation/policy.ts');
+  'generation/rule': typeof import('../../../../lib/languages/kyverno/generation/rule.ts');
+  'images/data': typeof import('../../../../lib/languages/kyverno/images/data.ts');
+  'images/policy': typeof import('../../../../lib/languages/kyverno/images/policy.ts');
+  'images/rule': typeof import('../../../../lib/languages/kyverno/images/rule.ts');
+  'rules/cel': typeof import('../../../../lib/languages/kyverno/rules/cel.ts');
+  'rules/checks': typeof import('../../../../lib/languages/kyverno/rules/checks.ts');
+  'rules/context-entries': typeof import('../../../../lib/languages/kyverno/rules/context-entries.ts');
+  'rules/json-patch': typeof import('../../../../lib/languages/kyverno/rules/json-patch.ts');
+  'rules/mutating': typeof import('../../../../lib/languages/kyverno/rules/mutating.ts');
+  'rules/operators': typeof import('../../../../lib/languages/kyverno/rules/operators.ts');
+  'rules/pod-security': typeof import('../../../../lib/languages/kyverno/rules/pod-security.ts');
+  'rules/strategic-merge': typeof import('../../../../lib/languages/kyverno/rules/strategic-merge.ts');
+  'rules/validating': typeof import('../../../../lib/languages/kyverno/rules/validating.ts');
+  variables: typeof import('../../../../lib/languages/kyverno/variables.ts');
+}
+
+interface PodSecurityChecks {
+  'app-armor': typeof import('../../../../lib/policies/pod-security/app-armor.ts');
+  'baseline-capabilities': typeof import('../../../../lib/policies/pod-security/baseline-capabilities.ts');
+  'baseline-seccomp': typeof import('../../../../lib/policies/pod-security/baseline-seccomp.ts');
+  check: typeof import('../../../../lib/policies/pod-security/check.ts');
+  'host-namespaces': typeof import('../../../../lib/policies/pod-security/host-namespaces.ts');
+  'host-path-volumes': typeof import('../../../../lib/policies/pod-security/host-path-volumes.ts');
+  'host-ports': typeof import('../../../../lib/policies/pod-security/host-ports.ts');
+  'host-process': typeof import('../../../../lib/policies/pod-security/host-process.ts');
+  'privilege-escalation': typeof import('../../../../lib/policies/pod-security/privilege-escalation.ts');
+  privileged: typeof import('../../../../lib/policies/pod-security/privileged.ts');
+  'probe-hosts': typeof import('../../../../lib/policies/pod-security/probe-hosts.ts');
+  'proc-mount': typeof import('../../../../lib/policies/pod-security/proc-mount.ts');
+  'restricted-capabilities': typeof import('../../../../lib/policies/pod-security/restricted-capabilities.ts');
+  'restricted-seccomp': typeof import('../../../../lib/policies/pod-security/restricted-seccomp.ts');
+  'run-as-non-root': typeof import('../../../../lib/policies/pod-security/run-as-non-root.ts');
+  'run-as-user': typeof import('../../../../lib/policies/pod-security/run-as-user.ts');
+  'se-linux': typeof import('../../../../lib/policies/pod-security/se-linux.ts');
+  sysctls: typeof import('../../../../lib/policies/pod-security/sysctls.ts');
+  'volume-types': typeof import('../../../../lib/policies/pod-security/volume-types.ts');
+}
+
+declare module '../../../codegen/run-time.ts' {
+  interface RunTime
+    extends Under<'lib/languages/kyverno', Modules>,
+      Under<'lib/policies/pod-security', PodSecurityChecks> {}
+}
+
+/** An export of one of them, as in `rules/checks.denyCheck`. */
+export type RunTimeName = { [File in keyof Modules]: `${File}.${keyof Modules[File] & string}` }[keyof Modules];
+
+export function emitCall(name: RunTimeName, ...args: (Emit | undefined)[]): Emit {
+  const [file, exported = ''] = name.split('.');
+  const callee = emitListed(`lib/languages/kyverno/${file}`, exported);
+  return (module) => `${callee(module)}(${args.map((arg) => arg?.(module) ?? 'undefined')})`;
+}

@@ -66,6 +66,15 @@ export function emitOwn<Module extends keyof RunTime>(path: Module, name: Export
 }
 
 /** As `emitOwn`, for a name that is worked out from a table. `Exporting` checks the table. */
+export function emitCallOf(callee: Emit, ...args: (Emit | undefined)[]): Emit {
+  return (module) => `${callee(module)}(${args.map((arg) => arg?.(module) ?? 'undefined')})`;
+}
+
+/** A function that gives the value, so that a cold start does not make it. Equal ones are shared. */
+export function emitLoader(value: Emit): Emit {
+  return (module) => module.constant(`()=>(${value(module)})`);
+}
+
 export function emitListed(path: string, name: string): Emit {
   return (module) => module.import(ownModule(path), name);
 }

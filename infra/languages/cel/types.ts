@@ -42,7 +42,7 @@ export function formatType({ name, params }: Type): string {
   return params.length > 0 && name !== 'type' ? `${short}(${params.map(formatType).join(', ')})` : short;
 }
 
-export function isVariable({ name }: Type): boolean {
+function isVariable({ name }: Type): boolean {
   return /^[A-Z]\d*$/.test(name);
 }
 

@@ -9,6 +9,7 @@ import { listOf, mapping } from '../../input/schema-parts.ts';
 import { sourceOf } from '../../input/source.ts';
 import type { DocumentContext } from '../language.ts';
 import { clustersOf } from '../migration.ts';
+import { findKind } from '../native/schemas.ts';
 import type { ConfigSpec, TemplateSpec, Written } from './documents.ts';
 import { isBuiltInGroup } from './rules.ts';
 
@@ -29,9 +30,7 @@ function servedType(
   isVouchedFor = false,
 ): ResourceType | undefined {
   const apiVersion = group ? `${group}/${version}` : String(version);
-  const known = kinds.find(
-    (each) => each.apiVersion === apiVersion && each.kind === kind && !each.resource.includes('/'),
-  );
+  const known = findKind(kinds, apiVersion, kind);
   if (known) return { apiVersion, kind, resource: known.resource };
   return isBuiltInGroup(groupOf(apiVersion)) && !isVouchedFor ? undefined : { apiVersion, kind };
 }

@@ -5,8 +5,10 @@ import type { Constraint } from '../../../lib/languages/gatekeeper/constraint.ts
 import { matchesKind } from '../../../lib/languages/gatekeeper/match.ts';
 import type { Match } from '../../../lib/policy/match.ts';
 import type { JsonSchema } from '../../../lib/policy/policy.ts';
+import { emitCallOf, emitData, emitLoader, emitOwn } from '../../codegen/module-writer.ts';
 import type { Diagnostics } from '../../input/diagnostics.ts';
 import type { DocumentContext, PolicyInstance } from '../language.ts';
+import { emitTraits } from '../native/catalog.ts';
 import { excluding, type Settings } from './config.ts';
 import type { Action, ConstraintSpec, Written } from './documents.ts';
 import type { Expansion } from './expansion.ts';
@@ -84,8 +86,16 @@ export function constraintInstances(
       reads: [...code.reads, ...(expansion?.reads ?? [])],
       anyKind: !part,
     };
-    const shared = { ...traits, failurePolicy: code.failurePolicy, pure: true, judgesTemplates: expansion?.makesPods };
+    const shared = { ...traits, failurePolicy: code.failurePolicy, judgesTemplates: expansion?.makesPods };
     const binding = [label, part].filter(Boolean).join('.') || undefined;
+    const make = emitOwn('lib/languages/gatekeeper/constraint', 'constraintPolicy');
+    const policy = emitCallOf(
+      make,
+      emitTraits(shared, metadata.name, binding),
+      emitLoader(emitData(constraint)),
+      code.emit,
+    );
+    const onGenerated = emitOwn('lib/languages/gatekeeper/expansion', 'onGenerated');
     return {
       traits: { ...traits, paramsSchema: NO_PARAMS },
       enforcement: own ? (expansion?.action ? ENFORCEMENTS[expansion.action] : own) : 'audit',
@@ -93,12 +103,7 @@ export function constraintInstances(
         code.language === 'Rego'
           ? 'it is Rego, not CEL'
           : 'it is a Gatekeeper constraint, whose match a native policy lacks',
-      emit(module) {
-        const named = `{...${module.constant(module.data(shared))},name:${module.data(metadata.name)},binding:${module.data(binding)}}`;
-        const policy = `${module.own('lib/languages/gatekeeper/constraint', 'constraintPolicy')}(${named},${module.constant(`()=>${module.data(constraint)}`)},${code.emit(module)})`;
-        if (!expansion) return policy;
-        return `${module.own('lib/languages/gatekeeper/expansion', 'onGenerated')}(${policy},${module.constant(`()=>${module.data(expansion.templates)}`)})`;
-      },
+      emit: expansion ? emitCallOf(onGenerated, policy, emitLoader(emitData(expansion.templates))) : policy,
     };
   };
 

@@ -7,7 +7,7 @@ import type { JsonSchema } from '../../../lib/policy/policy.ts';
 import { flag, having, labelSelector, listOf, mapping, text } from '../../input/schema-parts.ts';
 import type { Source } from '../../input/source.ts';
 import type { Document } from '../../kubernetes/admission-policy.ts';
-import { documentWith, validatingKeys } from '../native/documents.ts';
+import { anyText, documentWith, filled, texts, validatingKeys } from '../native/documents.ts';
 
 export const TEMPLATES = 'templates.gatekeeper.sh';
 export const CONSTRAINTS = 'constraints.gatekeeper.sh';
@@ -68,9 +68,6 @@ export interface MutatorSpec {
   };
 }
 
-const anyText = { type: 'string' };
-const texts = listOf(anyText);
-const filled = { minItems: 1 };
 const ACTIONS = ['deny', 'warn', 'dryrun'];
 
 const wildcard = { ...anyText, pattern: '^\\*?[^*]*\\*?$', patternHelp: 'a "*" works only at the start or the end' };

@@ -1,12 +1,14 @@
 import { availableParallelism } from 'node:os';
 import pMap from 'p-map';
-import { getOwn, isRecord } from '../../../lib/json/json.ts';
+import { getOwn } from '../../../lib/json/json.ts';
 import { groupOf } from '../../../lib/kubernetes/resources.ts';
 import { remembered } from '../../../lib/support/remembered.ts';
 import { type Diagnostics, didYouMean, formatPosition } from '../../input/diagnostics.ts';
 import { checkSchema } from '../../input/schema.ts';
 import type { Source } from '../../input/source.ts';
 import type { CatalogPolicy, DocumentContext, PolicyDocument, PolicyInstance } from '../language.ts';
+import { catalogPolicyOf } from '../native/catalog.ts';
+import { checkVersion, dropNulls } from '../native/documents.ts';
 import { readSettings } from './config.ts';
 import { constraintInstances } from './constraint.ts';
 import {
@@ -27,24 +29,12 @@ export interface LoadedPolicies {
   templates: Template[];
 }
 
-/** What is the user's own data keeps its nulls. Elsewhere a key with no value is absent. */
-function dropNulls(value: unknown, key?: string): void {
-  if (typeof value !== 'object' || value === null || key === 'value' || key === 'fromList') return;
-  for (const [name, member] of Object.entries(value)) {
-    if (member === null && isRecord(value)) delete value[name];
-    else dropNulls(member, name);
-  }
-}
-
 function isWellFormed(source: Source<PolicyDocument>, diagnostics: Diagnostics): boolean {
   const document = source.value as PolicyDocument & { spec?: { parameters?: unknown } };
   const group = groupOf(document.apiVersion);
-  if (!/\/v1((alpha|beta)1)?$/.test(document.apiVersion)) {
-    diagnostics.error(source.at('apiVersion'), `unknown version of ${document.kind}`, 'use v1, v1beta1 or v1alpha1');
-    return false;
-  }
+  if (!checkVersion(source, diagnostics)) return false;
   const parameters = group === CONSTRAINTS ? structuredClone(document.spec?.parameters) : undefined;
-  dropNulls(document);
+  dropNulls(document, ['value', 'fromList']);
   document.spec ??= {};
   if (parameters) document.spec.parameters = parameters;
   return checkSchema(source, getOwn(SCHEMAS[group], document.kind) ?? CONSTRAINT, diagnostics);
@@ -142,11 +132,8 @@ function byName(parts: readonly Part[], diagnostics: Diagnostics): CatalogPolicy
         `rename this one, or the one at ${formatPosition(twin.at('metadata', 'name'))}`,
       );
   }
-  return [...groups].map(([name, group]) => ({
-    name,
-    at: group[0]?.source.at('metadata', 'name'),
-    inForceUnlisted: true,
-    portable: true,
-    instances: group.flatMap(({ source, instances }) => instances(group.length > 1 ? source.value.kind : undefined)),
-  }));
+  return [...groups.values()].map((group) => {
+    const instances = group.flatMap((part) => part.instances(group.length > 1 ? part.source.value.kind : undefined));
+    return catalogPolicyOf((group[0] as Part).source, true, instances);
+  });
 }

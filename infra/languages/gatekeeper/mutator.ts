@@ -6,8 +6,10 @@ import type { Step } from '../../../lib/languages/gatekeeper/location.ts';
 import type { ApplyTo } from '../../../lib/languages/gatekeeper/match.ts';
 import { type Change, type Mutator, splitImage } from '../../../lib/languages/gatekeeper/mutator.ts';
 import type { Reinvocation } from '../../../lib/policy/policy.ts';
+import { emitCallOf, emitData, emitLoader, emitOwn } from '../../codegen/module-writer.ts';
 import { type Diagnostics, formatPosition } from '../../input/diagnostics.ts';
 import type { DocumentContext, PolicyInstance } from '../language.ts';
+import { emitTraits } from '../native/catalog.ts';
 import { excluding, type Settings } from './config.ts';
 import { NO_PARAMS } from './constraint.ts';
 import type { MutatorSpec, Written } from './documents.ts';
@@ -176,17 +178,15 @@ export function mutatorInstances(
   }));
   return matchesFor(criteria.source === 'Generated' ? [] : rules, criteria).map((match, i) => {
     const traits = { phase: 'mutate' as const, match, reads: [] };
-    const shared = { ...traits, failurePolicy: 'Fail', pure: true, reinvocation: 'UntilStable' satisfies Reinvocation };
+    const shared = { ...traits, failurePolicy: 'Fail', reinvocation: 'UntilStable' satisfies Reinvocation };
     const { kind, metadata } = source.value;
     const binding = [label, i > 0 && 'namespaces'].filter(Boolean).join('.') || undefined;
+    const make = emitOwn('lib/languages/gatekeeper/mutator', 'mutatorPolicy');
     return {
       traits: { ...traits, paramsSchema: NO_PARAMS },
       order: { sortKey: `${kind} ${metadata.name}` },
       native: 'it is a Gatekeeper mutator, not CEL',
-      emit(module) {
-        const named = `{...${module.constant(module.data(shared))},name:${module.data(metadata.name)},binding:${module.data(binding)}}`;
-        return `${module.own('lib/languages/gatekeeper/mutator', 'mutatorPolicy')}(${named},${module.constant(`()=>${module.data(mutator)}`)})`;
-      },
+      emit: emitCallOf(make, emitTraits(shared, metadata.name, binding), emitLoader(emitData(mutator))),
     };
   });
 }

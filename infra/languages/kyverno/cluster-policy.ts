@@ -2,7 +2,7 @@
 
 import { stringifyJson } from '../../../lib/json/json.ts';
 import type { Rule } from '../../../lib/kubernetes/rule.ts';
-import { allOfSelectors, type LabelSelector, NAMESPACE_NAME_LABEL } from '../../../lib/kubernetes/selector.ts';
+import { allOfSelectors, type LabelSelector } from '../../../lib/kubernetes/selector.ts';
 import type { KubernetesObject } from '../../../lib/kubernetes/types.ts';
 import { startMeter } from '../../../lib/languages/jmespath/meter.ts';
 import { matchesAny } from '../../../lib/languages/jmespath/wildcard.ts';
@@ -11,21 +11,21 @@ import type { ActionChoice } from '../../../lib/languages/kyverno/rules/validati
 import { combineNeeds, type Needs } from '../../../lib/policy/needs.ts';
 import type { Reinvocation } from '../../../lib/policy/policy.ts';
 import { remembered } from '../../../lib/support/remembered.ts';
-import { emitData, emitList, emitRecord } from '../../codegen/module-writer.ts';
+import { emitList, emitRecord } from '../../codegen/module-writer.ts';
 import { Diagnostics } from '../../input/diagnostics.ts';
 import { type Source, sourceOf } from '../../input/source.ts';
 import type { CatalogPolicy, DocumentContext, PolicyInstance } from '../language.ts';
-import { NO_PARAM_KIND } from '../native/index.ts';
+import { catalogPolicyOf, emitTraits, NO_PARAM_KIND } from '../native/catalog.ts';
 import { NAMESPACE_OBJECT } from '../native/logic.ts';
 import type { CelContext } from './cel/exceptions.ts';
-import { emitTraits, homeOf, keyOf } from './common/policy.ts';
+import { homeOf, homeSelector, keyOf } from './common/policy.ts';
 import { emitCall } from './common/run-time.ts';
 import { generateRule, generationsOf, targetsRule } from './generation/rule.ts';
 import { verifyImagesRule } from './images/rule.ts';
 import { controllersFor, generatedRules, hasJsonPatch } from './rules/autogen.ts';
 import { compileMatchConditions } from './rules/cel.ts';
-import { type CompiledRule, compileConditions, type RuleCompiler, type RuleType } from './rules/compiler.ts';
-import { compileContext } from './rules/context-entries.ts';
+import { type CompiledRule, emitRules, type RuleCompiler, type RuleType } from './rules/compiler.ts';
+import { compileScope } from './rules/context-entries.ts';
 import type { ActionOverride, RuleSpec, RulesPolicy, RulesSpec } from './rules/documents.ts';
 import type { RuleException } from './rules/exceptions.ts';
 import { compileFilters, inScope, listOfFilters, ROLE_NEEDS, rulesFor, warnOfWildcards } from './rules/matching.ts';
@@ -54,7 +54,7 @@ export function rulesWithCopies(source: RulesPolicy): Source<RuleSpec>[][] {
 }
 
 export function loadRulesPolicy(source: RulesPolicy, context: PolicyContext): CatalogPolicy {
-  const { metadata, spec } = source.value;
+  const { spec } = source.value;
   for (const [i, { name }] of spec.rules.entries()) {
     if (spec.rules.findIndex((other) => other.name === name) < i) {
       context.diagnostics.error(source.at('spec', 'rules', i, 'name'), `another rule is named "${name}"`);
@@ -75,13 +75,8 @@ export function loadRulesPolicy(source: RulesPolicy, context: PolicyContext): Ca
       (): CompiledRule[] => [],
     ).push(rule);
   }
-  return {
-    name: metadata.name,
-    at: source.at('metadata', 'name'),
-    inForceUnlisted: spec.admission !== false,
-    portable: true,
-    instances: [...groups.values()].flatMap((group) => instancesOf(group, source, context)),
-  };
+  const instances = [...groups.values()].flatMap((group) => instancesOf(group, source, context));
+  return catalogPolicyOf(source, spec.admission !== false, instances);
 }
 
 function compileRule(
@@ -109,8 +104,7 @@ function compileRule(
   const autogen = rule.value.name !== name;
   const { validate } = rule.value;
   const shared = {
-    context: compileContext(rule.child('context'), compiler),
-    preconditions: compileConditions(rule.child('preconditions'), compiler),
+    ...compileScope(rule, compiler),
     exceptions:
       exceptions.length > 0 ? emitList(exceptions.map(({ emit }) => emit(Boolean(validate?.podSecurity)))) : undefined,
   };
@@ -194,7 +188,7 @@ interface Place {
 function placesOf(group: readonly CompiledRule[], home: string | undefined, { kinds }: DocumentContext): Place[] {
   const requests = group.flatMap((rule) => rule.requests);
   const selectors = group.flatMap((rule) => rule.selectors);
-  const own = home ? { matchLabels: { [NAMESPACE_NAME_LABEL]: home } } : undefined;
+  const own = homeSelector(home);
   const namespaced = inScope(requests, 'Namespaced', kinds);
   const cells =
     selectors.length > 0 && cutCells(selectors, (selected) => group.some((rule) => canMatch(rule, selected)));
@@ -230,19 +224,14 @@ function instancesOf(group: readonly CompiledRule[], policy: RulesPolicy, contex
     ({ name, mutate }) => group.some((rule) => rule.name === name) && hasJsonPatch(mutate),
   );
   const reinvocation: Reinvocation = isRepeatable ? 'NextCall' : 'Never';
+  const make = phase === 'mutate' ? 'rules/mutating.mutatingRule' : 'rules/validating.validatingRule';
   const own = phase === 'mutate' ? { reinvocation } : autogen && { judgesTemplates: true };
 
   return placesOf(group, compiler.home, context).flatMap(({ rules, namespaceSelector, selected, needs = {} }) => {
     const traits = { phase, match: { rules, namespaceSelector }, ...combineNeeds([...compiler.needs, needs]) };
     const actions = new Set(group.flatMap((rule) => reachable(rule.actions, selected)).map(({ enforce }) => enforce));
     return [...(rules.length > 0 ? actions : [])].map((enforce): PolicyInstance => {
-      const load = emitRecord({
-        rules: emitList(group.map((rule) => rule.emit(enforce))),
-        selected: emitData(selected),
-        namespace: emitData(compiler.home),
-        enforce: emitData(enforce),
-        admits,
-      });
+      const load = emitRules(group, { selected, namespace: compiler.home, enforce }, admits);
       const shared = emitTraits({ ...traits, failurePolicy, ...own }, metadata.name, binding);
       return {
         traits: { ...traits, paramsSchema: hasParams ? undefined : NO_PARAM_KIND },
@@ -250,11 +239,7 @@ function instancesOf(group: readonly CompiledRule[], policy: RulesPolicy, contex
         autogen,
         order: group.every(({ order }) => order === 'last') ? 'last' : undefined,
         native: `it is a Kyverno ${kind}`,
-        emit: emitCall(
-          phase === 'mutate' ? 'rules/mutating.mutatingRule' : 'rules/validating.validatingRule',
-          shared,
-          (module) => `()=>(${load(module)})`,
-        ),
+        emit: emitCall(make, shared, load),
       };
     });
   });

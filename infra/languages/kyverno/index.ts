@@ -8,6 +8,7 @@ import { checkSchema } from '../../input/schema.ts';
 import type { Source } from '../../input/source.ts';
 import type { Document } from '../../kubernetes/admission-policy.ts';
 import type { CatalogPolicy, DocumentContext, DocumentLanguage, Loaded, PolicyDocument } from '../language.ts';
+import { dropNulls } from '../native/documents.ts';
 import { CEL_GROUP, CEL_SCHEMAS } from './cel/documents.ts';
 import { CEL_EXCEPTION, type CelExceptionSpec, loadCelException } from './cel/exceptions.ts';
 import { loadRulesPolicy, namesRule, type PolicyContext, rulesWithCopies } from './cluster-policy.ts';
@@ -15,7 +16,7 @@ import { keyOf } from './common/policy.ts';
 import { GENERATING_SCHEMAS, loadGeneratingPolicies, loadWithExisting } from './generation/policy.ts';
 import { IMAGE_SCHEMAS, loadImagePolicies } from './images/policy.ts';
 import { importer } from './importer.ts';
-import { dropAbsent, RULES_GROUP, RULES_SCHEMA, type RulesPolicy } from './rules/documents.ts';
+import { FREE_FORM, RULES_GROUP, RULES_SCHEMA, type RulesPolicy } from './rules/documents.ts';
 import { loadRuleException, RULE_EXCEPTION, type RuleException, type RuleExceptionSpec } from './rules/exceptions.ts';
 import { tests } from './tests/index.ts';
 
@@ -65,7 +66,7 @@ function isSound(source: Source<PolicyDocument>, diagnostics: Diagnostics): sour
   const { apiVersion, kind } = source.value;
   const schema = kind === 'PolicyException' ? getOwn(EXCEPTIONS, groupIn(source)) : familyOf(source)?.schemas[kind];
   const versions = groupIn(source) === CEL_GROUP ? ['v1', 'v1beta1', 'v1alpha1'] : ['v1', 'v2', 'v2beta1', 'v2alpha1'];
-  dropAbsent(source.value);
+  dropNulls(source.value, FREE_FORM);
   if (!schema) diagnostics.error(source.at('kind'), `cannot run a Kyverno ${kind}`, 'leave this one to Kyverno');
   else if (versions.includes(apiVersion.split('/')[1] as string)) return checkSchema(source, schema, diagnostics);
   else diagnostics.error(source.at('apiVersion'), `unknown version of ${kind}`, `use ${versions.join(', ')}`);

@@ -12,6 +12,7 @@ import { type Match, narrowMatch } from '../../../lib/policy/match.ts';
 import type { Diagnostics } from '../../input/diagnostics.ts';
 import type { Source } from '../../input/source.ts';
 import type { Action, BindingSpec, MatchResources, PolicySpec } from '../../kubernetes/admission-policy.ts';
+import { findKind } from './schemas.ts';
 
 export function matchOfResources(resources: MatchResources): Match {
   const { resourceRules = [], excludeResourceRules, matchPolicy, namespaceSelector, objectSelector } = resources;
@@ -72,7 +73,7 @@ export function paramSourceOf(
   const source = { type, name, selector, namespace, required: parameterNotFoundAction !== 'Allow' };
   if (found.length > 0) return { ...source, objects: [...byName.values()] };
 
-  const known = kinds.find((kind) => isOfType(kind) && !kind.resource.includes('/'));
+  const known = findKind(kinds, type.apiVersion, type.kind);
   if (namespace && known?.namespaced === false) {
     diagnostics.error(reference.at('namespace'), `a ${type.kind} has no namespace`, 'remove this key');
   }

@@ -3,15 +3,15 @@
 import { isRecord } from '../../../lib/json/json.ts';
 import type { JsonSchema } from '../../../lib/policy/policy.ts';
 import type { Diagnostics } from '../../input/diagnostics.ts';
-import { checkSchema } from '../../input/schema.ts';
 import { labelSelector, listOf, mapping, policyName, text, when } from '../../input/schema-parts.ts';
 import type { Source } from '../../input/source.ts';
-import type { Document } from '../../kubernetes/admission-policy.ts';
 import type { PolicyDocument } from '../language.ts';
 
 export const anyText = { type: 'string' };
 export const anyMapping = { type: 'object' };
-const filled = { minItems: 1 };
+export const texts = listOf(anyText);
+export const textMap = { ...anyMapping, additionalProperties: anyText };
+export const filled = { minItems: 1 };
 
 const rule = mapping(
   {
@@ -110,24 +110,18 @@ export const SCHEMAS: Record<string, JsonSchema> = {
   MutatingAdmissionPolicyBinding: documentWith(bindingKeys, ['policyName']),
 };
 
-/** Checks a document's version and shape. */
-export function checkDocument<Spec>(
-  source: Source<PolicyDocument>,
-  schema: JsonSchema,
-  diagnostics: Diagnostics,
-): source is Source<PolicyDocument & Document<Spec>> {
+export function checkVersion(source: Source<PolicyDocument>, diagnostics: Diagnostics): boolean {
   const { apiVersion, kind } = source.value;
-  dropNulls(source.value);
-  if (/\/v1((alpha|beta)1)?$/.test(apiVersion)) return checkSchema(source, schema, diagnostics);
+  if (/\/v1((alpha|beta)1)?$/.test(apiVersion)) return true;
   diagnostics.error(source.at('apiVersion'), `unknown version of ${kind}`, 'use v1, v1beta1 or v1alpha1');
   return false;
 }
 
-/** To the API server, a key with no value is absent. */
-export function dropNulls(value: unknown): void {
+/** To the API server, a key with no value is absent. Under the `freeForm` keys is a user's JSON, where null is a value. */
+export function dropNulls(value: unknown, freeForm: readonly string[] = []): void {
   if (typeof value !== 'object' || value === null) return;
   for (const [key, member] of Object.entries(value)) {
     if (member === null && isRecord(value)) delete value[key];
-    else dropNulls(member);
+    else if (!freeForm.includes(key)) dropNulls(member, freeForm);
   }
 }

@@ -4,8 +4,9 @@ import type { KubernetesObject } from '../../../lib/kubernetes/types.ts';
 import type { ParamSource } from '../../../lib/languages/native/params.ts';
 import type { Match } from '../../../lib/policy/match.ts';
 import type { JsonSchema, Reinvocation } from '../../../lib/policy/policy.ts';
-import type { Emit } from '../../codegen/module-writer.ts';
+import { type Emit, emitCallOf, emitData, emitLoader, emitOwn } from '../../codegen/module-writer.ts';
 import { type Diagnostics, didYouMean } from '../../input/diagnostics.ts';
+import { checkSchema } from '../../input/schema.ts';
 import type { Source } from '../../input/source.ts';
 import type { BindingSpec, Document, PolicySpec } from '../../kubernetes/admission-policy.ts';
 import type {
@@ -17,19 +18,14 @@ import type {
   PolicyInstance,
 } from '../language.ts';
 import { matchOfResources, narrowedBy, paramReads, paramSourceOf, strongestAction } from './bindings.ts';
-import { checkDocument, SCHEMAS } from './documents.ts';
+import { catalogPolicyOf, emitTraits, NO_PARAM_KIND } from './catalog.ts';
+import { checkVersion, dropNulls, SCHEMAS } from './documents.ts';
 import { importer } from './importer.ts';
 import { API_SERVER, type CompiledLogic, compileLogic } from './logic.ts';
 import { emitSchemas, mutatedBy, warnOfUnknownSchemas } from './schemas.ts';
 
 type PolicySource = Source<Document<PolicySpec>>;
 type BindingSource = Source<Document<BindingSpec>>;
-
-export const NO_PARAM_KIND: JsonSchema = {
-  type: 'object',
-  maxProperties: 0,
-  description: 'the policy has no paramKind',
-};
 
 export const native: DocumentLanguage = {
   kinds: { 'admissionregistration.k8s.io': Object.keys(SCHEMAS) },
@@ -45,7 +41,9 @@ function loadDocuments(documents: readonly Source<PolicyDocument>[], context: Do
   for (const source of documents) {
     const { kind, metadata } = source.value as Partial<KubernetesObject> & PolicyDocument;
     const list: Source[] = kind.endsWith('Binding') ? bindings : policies;
-    if (checkDocument(source, SCHEMAS[kind] as JsonSchema, diagnostics)) list.push(source);
+    dropNulls(source.value);
+    if (checkVersion(source, diagnostics) && checkSchema(source, SCHEMAS[kind] as JsonSchema, diagnostics))
+      list.push(source);
     else broken.add(metadata?.name);
   }
   reportStrayBindings(policies, bindings, broken, diagnostics);
@@ -112,13 +110,11 @@ function loadPolicy(
     const params = paramKind && reference.value && paramSourceOf(paramKind, reference, objects, kinds, diagnostics);
     return instanceOf(document, match, logic, binding.value, params);
   });
-  return {
-    name: document.metadata.name,
-    at: source.at('metadata', 'name'),
-    inForceUnlisted: bindings.length > 0,
-    portable: true,
-    instances: instances.length > 0 ? instances : [instanceOf(document, own, logic)],
-  };
+  return catalogPolicyOf(
+    source,
+    bindings.length > 0,
+    bindings.length > 0 ? instances : [instanceOf(document, own, logic)],
+  );
 }
 
 function instanceOf(
@@ -135,19 +131,18 @@ function instanceOf(
     reads: [...logic.reads, ...paramReads(params)],
   };
   const reinvocation: Reinvocation = reinvocationPolicy === 'IfNeeded' ? 'IfApplied' : 'Never';
-  const shared = { ...traits, failurePolicy, pure: true, ...(mutations && { reinvocation }) };
+  const shared = emitTraits(
+    { ...traits, failurePolicy, ...(mutations && { reinvocation }) },
+    metadata.name,
+    binding?.metadata.name,
+  );
+  const make = mutations
+    ? emitOwn('lib/languages/native/mutating', 'mutatingPolicy')
+    : emitOwn('lib/languages/native/validating', 'validatingPolicy');
   return {
     traits: { ...traits, paramsSchema: paramKind ? undefined : NO_PARAM_KIND },
     enforcement: strongestAction(binding?.spec.validationActions),
     native: { spec, paramRef: binding?.spec.paramRef, params, controllers: [] },
-    emit(module) {
-      const make = mutations
-        ? module.own('lib/languages/native/mutating', 'mutatingPolicy')
-        : module.own('lib/languages/native/validating', 'validatingPolicy');
-      const loadParams = params ? module.constant(`()=>${module.data(params)}`) : 'undefined';
-      const names = `name:${module.data(metadata.name)},binding:${module.data(binding?.metadata.name)}`;
-      // Many policies match the same, and a cold start then parses that once.
-      return `${make}({...${module.constant(module.data(shared))},${names}},${logic.emit(module)},${loadParams})`;
-    },
+    emit: emitCallOf(make, shared, logic.emit, params && emitLoader(emitData(params))),
   };
 }

@@ -5,6 +5,7 @@ import type { StateNeed } from '../../../lib/cluster/state.ts';
 import {
   emitData as data,
   type Emit,
+  emitLoader,
   emitOwn,
   emitList as list,
   emitRecord as record,
@@ -21,6 +22,8 @@ export interface CompiledLogic {
   /** Writes a function that gives the Logic. */
   emit: Emit;
   reads: StateNeed[];
+  /** With all of its variables declared. */
+  facts: PolicyFacts;
 }
 
 /** How an engine that borrows the form of native policies reads their expressions. */
@@ -133,5 +136,5 @@ export function compileLogic(
       ? { mutations: list(compiledMutations), schemas }
       : { validations: list(compiledValidations) }),
   });
-  return { emit: (module) => module.constant(`()=>(${logic(module)})`), reads: [...reads] };
+  return { emit: emitLoader(logic), reads: [...reads], facts };
 }

@@ -1,4 +1,4 @@
-// The shapes that mutations merge into and are decoded by.
+// What the build knows of kinds: their resources, and the shapes that mutations merge into and are decoded by.
 
 import type { KindInfo } from '../../../lib/kubernetes/registry/kinds.ts';
 import type { Rule } from '../../../lib/kubernetes/rule.ts';
@@ -31,4 +31,15 @@ export function warnOfUnknownSchemas(spec: Source<PolicySpec>, { kinds, diagnost
       'put its CustomResourceDefinition under policies/',
     );
   }
+}
+
+/** A kind as it is served by itself, and not by a subresource. With no `apiVersion`, the first of that name. */
+export function findKind(
+  kinds: readonly KindInfo[],
+  apiVersion: string | undefined,
+  kind: string | undefined,
+): KindInfo | undefined {
+  return kinds.find(
+    (each) => each.kind === kind && (apiVersion ?? each.apiVersion) === each.apiVersion && !each.resource.includes('/'),
+  );
 }

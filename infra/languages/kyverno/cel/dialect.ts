@@ -3,7 +3,7 @@
 import type { KindInfo } from '../../../../lib/kubernetes/registry/kinds.ts';
 import type { Needs } from '../../../../lib/policy/needs.ts';
 import { type Emit, emitData, emitOwn } from '../../../codegen/module-writer.ts';
-import type { Environment } from '../../cel/environment.ts';
+import type { Environment, Variable } from '../../cel/environment.ts';
 import { PATCHES } from '../../cel/library.ts';
 import { parse } from '../../cel/parse.ts';
 import { dottedName, type Expr } from '../../cel/syntax.ts';
@@ -49,13 +49,7 @@ function environmentOf(
   const { variables, structs = [] } = requestEnvironment(facts.variables);
   variables.set('exceptions', { type: typeCalled('kyverno.exceptions') });
   const lists = new Map(['allowedImages', 'allowedValues'].map((field) => [field, parseType('list(string)')]));
-  for (const handle of CEL_LIBRARIES.flatMap((library) => library.handle ?? [])) {
-    const type = `kyverno.${handle}_library`;
-    variables.set(handle, {
-      type: typeCalled(type),
-      read: (module) => `new ${module.own('lib/languages/kyverno/cel/scope', 'Handle')}("${type}",s)`,
-    });
-  }
+  for (const name of CEL_LIBRARIES.flatMap(({ handle }) => handle ?? [])) variables.set(name, handleOf(name));
   const libraries = CEL_LIBRARIES.map((library) => (home && library.namespaced) || library.functions);
   // A variable can name only earlier ones, so this ends.
   const resolve = (expr: Expr, before = facts.variables.size): Expr => {
@@ -75,5 +69,14 @@ function environmentOf(
       if (library?.needsOf)
         needs.push(library.needsOf({ export: overload.export, args, at, kinds, resolve: (expr) => resolve(expr) }));
     },
+  };
+}
+
+/** The variable through which a library's functions reach the review. */
+export function handleOf(library: string): Variable {
+  const type = `kyverno.${library}_library`;
+  return {
+    type: typeCalled(type),
+    read: (module) => `new ${module.own('lib/languages/kyverno/cel/scope', 'Handle')}("${type}",s)`,
   };
 }

@@ -28,7 +28,7 @@ export interface CelPolicySpec extends PolicySpec {
 
 export const KYVERNO_CONTROLLERS = ['daemonsets', 'deployments', 'replicasets', 'statefulsets', 'jobs', 'cronjobs'];
 
-const toggle = mapping({ enabled: flag });
+export const toggle = mapping({ enabled: flag });
 
 const ownKeys = {
   // Kyverno takes any name, and `variables['a-b']` reads it.
@@ -70,3 +70,7 @@ export const CEL_SCHEMAS: Record<string, JsonSchema> = {
   MutatingPolicy: mutating,
   NamespacedMutatingPolicy: mutating,
 };
+
+export function runsAtAdmission({ evaluation }: CelPolicySpec): boolean {
+  return evaluation?.admission?.enabled !== false;
+}

@@ -7,6 +7,7 @@ import type { Needs } from '../../../../lib/policy/needs.ts';
 import { each } from '../../../codegen/run-time.ts';
 import { defineLibrary, type Library } from '../../cel/library.ts';
 import { CompileError, type Expr } from '../../cel/syntax.ts';
+import { findKind } from '../../native/schemas.ts';
 import { ADD_THE_CRD, typeOfResource } from '../common/kinds.ts';
 
 /** A call, with its receiver first among the arguments. */
@@ -155,9 +156,7 @@ function resourceNeeds({ export: verb, args, at, kinds, resolve }: CallSite): Pa
       return { reads: [{ ...ACCESS_REVIEWS, purpose: 'resource.Post' }] };
     throw new CompileError(at, 'cannot run this Post', 'a policy can post a SubjectAccessReview, and nothing else');
   }
-  const resource = kinds.find(
-    (known) => known.apiVersion === apiVersion && known.kind === name && !known.resource.includes('/'),
-  )?.resource;
+  const resource = findKind(kinds, apiVersion, name)?.resource;
   const type = isGvr ? { apiVersion, kind: name, resource } : typeOfResource(apiVersion, name, kinds);
   if (!type) throw new CompileError(at, `the kind of "${name}" in ${apiVersion} is not known`, ADD_THE_CRD);
   const need: StateNeed = {

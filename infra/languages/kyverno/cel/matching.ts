@@ -1,14 +1,14 @@
 // What a Kyverno policy says for itself that a native one leaves to its binding, with Kyverno's defaults.
 
 import { intersectRules } from '../../../../lib/kubernetes/rule.ts';
-import { NAMESPACE_NAME_LABEL } from '../../../../lib/kubernetes/selector.ts';
 import { type Match, narrowMatch } from '../../../../lib/policy/match.ts';
 import { type Diagnostics, didYouMean } from '../../../input/diagnostics.ts';
 import type { Source } from '../../../input/source.ts';
 import type { Document } from '../../../kubernetes/admission-policy.ts';
+import { homeOf, homeSelector } from '../common/policy.ts';
 import { type CelPolicySpec, KYVERNO_CONTROLLERS } from './documents.ts';
 
-export function refuseBackgroundWork(spec: Source<CelPolicySpec>, diagnostics: Diagnostics): void {
+export function checkEvaluationMode(spec: Source<CelPolicySpec>, diagnostics: Diagnostics): void {
   const { evaluation } = spec.value;
   if (evaluation?.mode && evaluation.mode !== 'Kubernetes') {
     const advice = 'Pratique judges only requests to Kubernetes: leave the policy to Kyverno';
@@ -17,16 +17,14 @@ export function refuseBackgroundWork(spec: Source<CelPolicySpec>, diagnostics: D
 }
 
 /** A namespaced policy acts only in its own namespace. */
-export function confined(match: Match, { kind, metadata }: Document<CelPolicySpec>): Match {
-  if (!kind.startsWith('Namespaced')) return match;
+export function confined(match: Match, policy: Document<CelPolicySpec>): Match {
+  const home = homeOf(policy);
+  if (!home) return match;
   const all = ['*'] as const;
   const rules = intersectRules(match.rules, [
     { apiGroups: all, apiVersions: all, operations: all, resources: ['*/*'], scope: 'Namespaced' },
   ]);
-  return narrowMatch(
-    { ...match, rules },
-    { namespaceSelector: { matchLabels: { [NAMESPACE_NAME_LABEL]: metadata.namespace || 'default' } } },
-  );
+  return narrowMatch({ ...match, rules }, { namespaceSelector: homeSelector(home) });
 }
 
 /** The workloads that autogen covers. Kyverno generates only for one plain rule that names just `pods`. */

@@ -4,47 +4,39 @@ import { stringifyJson } from '../../../../lib/json/json.ts';
 import { WORKLOADS } from '../../../../lib/kubernetes/pod-spec.ts';
 import type { Rule } from '../../../../lib/kubernetes/rule.ts';
 import type { Match } from '../../../../lib/policy/match.ts';
-import { combineNeeds, type Needs } from '../../../../lib/policy/needs.ts';
+import { combineNeeds } from '../../../../lib/policy/needs.ts';
 import { workloadRules } from '../../../../lib/policy/workloads.ts';
-import { type Emit, emitData, emitList } from '../../../codegen/module-writer.ts';
+import { type Emit, emitData } from '../../../codegen/module-writer.ts';
 import { Diagnostics } from '../../../input/diagnostics.ts';
 import { type Source, sourceOf } from '../../../input/source.ts';
-import type { Document } from '../../../kubernetes/admission-policy.ts';
 import type { CatalogPolicy, NativeForm, PolicyInstance } from '../../language.ts';
 import { matchOfResources, strongestAction } from '../../native/bindings.ts';
-import { NO_PARAM_KIND } from '../../native/index.ts';
-import { compileLogic } from '../../native/logic.ts';
+import { catalogPolicyOf, emitTraits, NO_PARAM_KIND } from '../../native/catalog.ts';
 import { emitSchemas, mutatedBy, warnOfUnknownSchemas } from '../../native/schemas.ts';
-import { emitTraits, homeOf } from '../common/policy.ts';
+import { homeOf } from '../common/policy.ts';
 import { emitCall } from '../common/run-time.ts';
 import { withTexts } from '../rules/autogen.ts';
 import { warnOfWildcards } from '../rules/matching.ts';
-import { celDialect } from './dialect.ts';
-import type { CelPolicySpec } from './documents.ts';
+import { type CelPolicySpec, runsAtAdmission } from './documents.ts';
 import { type CelContext, exceptionsOf } from './exceptions.ts';
-import { confined, controllersOf, refuseBackgroundWork } from './matching.ts';
-
-type CelPolicy = Source<Document<CelPolicySpec>>;
+import { type CelPolicy, compileCelLogic } from './logic.ts';
+import { checkEvaluationMode, confined, controllersOf } from './matching.ts';
 
 export function loadCelPolicies(sources: readonly CelPolicy[], context: CelContext): CatalogPolicy[] {
   const schemas = emitSchemas(
     sources.flatMap(({ value }) => mutatedBy(value.spec)),
     context.kinds,
   );
-  return sources.map((source) => ({
-    name: source.value.metadata.name,
-    at: source.at('metadata', 'name'),
-    inForceUnlisted: source.value.spec.evaluation?.admission?.enabled !== false,
-    portable: true,
-    instances: instancesOf(source, schemas, context),
-  }));
+  return sources.map((source) =>
+    catalogPolicyOf(source, runsAtAdmission(source.value.spec), instancesOf(source, schemas, context)),
+  );
 }
 
 function instancesOf(source: CelPolicy, schemas: Emit, context: CelContext): PolicyInstance[] {
   const { diagnostics } = context;
   const spec = source.child<CelPolicySpec>('spec');
   const { matchConstraints, mutations, reinvocationPolicy = 'Never' } = spec.value;
-  refuseBackgroundWork(spec, diagnostics);
+  checkEvaluationMode(spec, diagnostics);
   warnOfUnknownSchemas(spec, context);
   const written = matchOfResources(matchConstraints);
   const controllers = controllersOf(spec, written, diagnostics);
@@ -114,25 +106,15 @@ function compile(
   match: Match,
   more: object,
   schemas: Emit,
-  { kinds, diagnostics, celExceptions }: CelContext,
+  context: CelContext,
 ): { traits: PolicyInstance['traits']; args: Emit[] } {
-  const exceptions = exceptionsOf(policy.value, celExceptions);
-  const needs: Partial<Needs>[] = [...exceptions.map(({ reads }) => ({ reads }))];
-  const fields = {
-    exceptions: emitList(exceptions.map(({ emit }) => emit)),
-    ignoresCleanup: emitData(!stringifyJson(spec.value).includes('DELETE')),
-  };
-  const logic = compileLogic(
-    spec,
-    celDialect(spec.value, { kinds, home: homeOf(policy.value), needs, fields }),
-    schemas,
-    diagnostics,
-  );
+  const fields = { ignoresCleanup: emitData(!stringifyJson(spec.value).includes('DELETE')) };
+  const logic = compileCelLogic(policy.value, spec, context, { schemas, fields });
   const { mutations, failurePolicy = 'Fail' } = spec.value;
   const traits = {
     phase: mutations ? ('mutate' as const) : ('validate' as const),
     match,
-    ...combineNeeds([{ reads: logic.reads }, ...needs]),
+    ...combineNeeds([{ reads: logic.reads }, ...logic.needs]),
   };
   return {
     traits: { ...traits, paramsSchema: NO_PARAM_KIND },

@@ -1,6 +1,6 @@
 // The modules that compiled Kyverno policies may call.
 
-import { type Emit, emitListed } from '../../../codegen/module-writer.ts';
+import { type Emit, emitCallOf, emitListed } from '../../../codegen/module-writer.ts';
 import type { Under } from '../../../codegen/run-time.ts';
 
 interface Modules {
@@ -62,6 +62,5 @@ export type RunTimeName = { [File in keyof Modules]: `${File}.${keyof Modules[Fi
 
 export function emitCall(name: RunTimeName, ...args: (Emit | undefined)[]): Emit {
   const [file, exported = ''] = name.split('.');
-  const callee = emitListed(`lib/languages/kyverno/${file}`, exported);
-  return (module) => `${callee(module)}(${args.map((arg) => arg?.(module) ?? 'undefined')})`;
+  return emitCallOf(emitListed(`lib/languages/kyverno/${file}`, exported), ...args);
 }

@@ -3,7 +3,7 @@
 import { stringifyJson } from '../../../../lib/json/json.ts';
 import type { ResourceType } from '../../../../lib/kubernetes/resources.ts';
 import { listed, type Rule } from '../../../../lib/kubernetes/rule.ts';
-import type { Needs, WriteNeed } from '../../../../lib/policy/needs.ts';
+import type { WriteNeed } from '../../../../lib/policy/needs.ts';
 import type { JsonSchema } from '../../../../lib/policy/policy.ts';
 import { digest } from '../../../../lib/support/digest.ts';
 import { type Emit, emitData, emitList, emitRecord } from '../../../codegen/module-writer.ts';
@@ -11,22 +11,21 @@ import { each } from '../../../codegen/run-time.ts';
 import { checkSchema } from '../../../input/schema.ts';
 import { flag, listOf, mapping, text } from '../../../input/schema-parts.ts';
 import { type Source, sourceOf } from '../../../input/source.ts';
-import type { Document, PolicySpec } from '../../../kubernetes/admission-policy.ts';
+import type { PolicySpec } from '../../../kubernetes/admission-policy.ts';
 import type { Environment } from '../../cel/environment.ts';
-import { compileSource } from '../../cel/index.ts';
 import { defineLibrary } from '../../cel/library.ts';
 import { parse } from '../../cel/parse.ts';
 import { CompileError, type Expr } from '../../cel/syntax.ts';
-import { typeCalled } from '../../cel/types.ts';
 import type { CatalogPolicy, PolicyInstance } from '../../language.ts';
 import { matchOfResources } from '../../native/bindings.ts';
+import { catalogPolicyOf } from '../../native/catalog.ts';
 import { anyMapping, anyText, auditAnnotations, documentWith, policyKeys } from '../../native/documents.ts';
-import type { PolicyFacts } from '../../native/environments.ts';
-import { compileLogic, type Dialect, NAMESPACE_OBJECT } from '../../native/logic.ts';
+import { NAMESPACE_OBJECT } from '../../native/logic.ts';
 import { emitSchemas } from '../../native/schemas.ts';
-import { celDialect } from '../cel/dialect.ts';
-import type { CelPolicySpec } from '../cel/documents.ts';
-import { type CelContext, exceptionsOf } from '../cel/exceptions.ts';
+import { handleOf } from '../cel/dialect.ts';
+import { type CelPolicySpec, runsAtAdmission, toggle } from '../cel/documents.ts';
+import type { CelContext } from '../cel/exceptions.ts';
+import { type CelLogic, type CelPolicy, compileCelLogic } from '../cel/logic.ts';
 import { confined } from '../cel/matching.ts';
 import { loadCelPolicies } from '../cel/policy.ts';
 import { homeOf } from '../common/policy.ts';
@@ -45,9 +44,8 @@ interface BackgroundSpec extends CelPolicySpec {
     Partial<Record<Toggles, { enabled?: boolean }>> & { skipBackgroundRequests?: boolean };
 }
 
-type Background = Source<Document<BackgroundSpec>>;
+type Background = CelPolicy<BackgroundSpec>;
 
-const toggle = mapping({ enabled: flag });
 const template = mapping({ value: text, interpolate: { enum: ['cel', 'none'] } }, ['value']);
 const GENERATING = documentWith(
   {
@@ -105,39 +103,22 @@ function typesOf(
 
 /** Compiles a policy's Logic, and then the expressions that only its kind has, into further fields of that. */
 class BackgroundCompiler {
-  readonly needs: Partial<Needs>[] = [{ reads: [NAMESPACE_OBJECT] }];
-  readonly logic: Emit;
+  readonly logic: CelLogic;
   readonly #source: Background;
   readonly #context: CelContext;
-  readonly #dialect: Dialect;
-  #facts: PolicyFacts = { mutating: false, hasParams: false, variables: new Map() };
 
   constructor(source: Background, context: CelContext, mutated: readonly Rule[], fields: Record<string, Emit>) {
-    const { kinds, diagnostics } = context;
     const spec = source.child<BackgroundSpec>('spec');
-    const exceptions = exceptionsOf(source.value, context.celExceptions);
-    const all = { ...fields, exceptions: emitList(exceptions.map(({ emit }) => emit)) };
+    const schemas = emitSchemas(mutated, context.kinds);
+    const needs = [{ reads: [NAMESPACE_OBJECT] }];
     this.#source = source;
     this.#context = context;
-    this.#dialect = celDialect(spec.value, { kinds, home: homeOf(source.value), needs: this.needs, fields: all });
-    const environment: Dialect['environment'] = (role, facts) => {
-      this.#facts = facts;
-      return this.#dialect.environment(role, facts);
-    };
-    const logic = compileLogic(
-      spec,
-      { ...this.#dialect, environment, mayCheckNothing: true },
-      emitSchemas(mutated, kinds),
-      diagnostics,
-    );
-    this.needs.push(...exceptions.map(({ reads }) => ({ reads })));
-    this.logic = logic.emit;
-    checkStoredTrigger(stringifyJson(spec.value), source.at('metadata', 'name'), diagnostics);
+    this.logic = compileCelLogic(source.value, spec, context, { schemas, needs, fields, mayCheckNothing: true });
+    checkStoredTrigger(stringifyJson(spec.value), source.at('metadata', 'name'), context.diagnostics);
   }
 
-  expression(text: Source<string>, place: string, extend = (environment: Environment) => environment): Emit {
-    const environment = extend(this.#dialect.environment('variable', this.#facts));
-    const program = compileSource(text, environment, [], this.#context.diagnostics)?.emit;
+  expression(text: Source<string>, place: string, extend?: (environment: Environment) => Environment): Emit {
+    const program = this.logic.expression(text, [], extend);
     return emitRecord({ place: emitData(place), text: emitData(text.value), program });
   }
 
@@ -146,7 +127,7 @@ class BackgroundCompiler {
     const { variables = [], matchConstraints } = this.#source.value.spec;
     const triggers = typesOf(matchConstraints.resourceRules ?? [], this.#context);
     const types = kindsGivenBy(expr, at, { variables, kinds: this.#context.kinds, triggers });
-    this.needs.push({ writes: types.map((type) => ({ ...type, effect })) });
+    this.logic.needs.push({ writes: types.map((type) => ({ ...type, effect })) });
   }
 
   instance(
@@ -157,7 +138,7 @@ class BackgroundCompiler {
     const match = confined(matchOfResources(spec.matchConstraints), this.#source.value);
     const chains = spec.evaluation?.skipBackgroundRequests === false;
     const traits = { ...manner, name: metadata.name, home: homeOf(this.#source.value), match, chains };
-    return generationInstance(traits, this.needs, make, this.logic);
+    return generationInstance(traits, this.logic.needs, make, this.logic.emit);
   }
 }
 
@@ -170,11 +151,7 @@ export function loadGeneratingPolicies(sources: readonly Background[], context: 
     });
     const withGenerator = (environment: Environment): Environment => ({
       ...environment,
-      variables: new Map(environment.variables).set('generator', {
-        type: typeCalled('kyverno.generator_library'),
-        read: (module) =>
-          `new ${module.own('lib/languages/kyverno/cel/scope', 'Handle')}("kyverno.generator_library",s)`,
-      }),
+      variables: new Map(environment.variables).set('generator', handleOf('generator')),
       libraries: [...(environment.libraries ?? []), GENERATOR],
       onCall(overload, args, at) {
         if (!GENERATOR().get(overload.name)?.includes(overload)) return environment.onCall?.(overload, args, at);
@@ -193,14 +170,7 @@ export function loadGeneratingPolicies(sources: readonly Background[], context: 
       existing: Boolean(evaluation.generateExisting?.enabled),
       orphans: evaluation.orphanDownstreamOnPolicyDelete?.enabled,
     });
-    const inForceUnlisted = evaluation.admission?.enabled !== false || instance.traits.existing === true;
-    return {
-      name: source.value.metadata.name,
-      at: source.at('metadata', 'name'),
-      inForceUnlisted,
-      portable: true,
-      instances: [instance],
-    };
+    return catalogPolicyOf(source, runsAtAdmission(source.value.spec) || instance.traits.existing === true, [instance]);
   });
 }
 
@@ -252,7 +222,7 @@ function patchingInstance(
       : undefined,
   });
   const at = spec.at(hasTargets ? 'targetMatchConstraints' : 'matchConstraints');
-  compiler.needs.push({
+  compiler.logic.needs.push({
     writes: types.map((type) => ({ ...type, effect: 'patch' })),
     reads: hasTargets ? types.map((type) => ({ ...type, verbs: ['list'] })) : [],
   });

@@ -2,27 +2,28 @@
 
 import { isRecord, stringifyJson } from '../../../../lib/json/json.ts';
 import type { ResourceType } from '../../../../lib/kubernetes/resources.ts';
-import { NAMESPACE_NAME_LABEL } from '../../../../lib/kubernetes/selector.ts';
 import type { Generation } from '../../../../lib/policy/generation.ts';
 import { combineNeeds, type Needs, type WriteNeed } from '../../../../lib/policy/needs.ts';
 import { digest } from '../../../../lib/support/digest.ts';
 import { type Emit, emitData, emitList, emitRecord } from '../../../codegen/module-writer.ts';
 import type { Diagnostics, Position } from '../../../input/diagnostics.ts';
 import { checkSchema } from '../../../input/schema.ts';
-import { flag, having, listOf, mapping, text } from '../../../input/schema-parts.ts';
+import { flag, listOf, mapping, text } from '../../../input/schema-parts.ts';
 import { type Source, sourceOf } from '../../../input/source.ts';
 import type { PolicyInstance } from '../../language.ts';
+import { NO_PARAM_KIND } from '../../native/catalog.ts';
 import { anyMapping, anyText } from '../../native/documents.ts';
-import { NO_PARAM_KIND } from '../../native/index.ts';
 import { NAMESPACE_OBJECT } from '../../native/logic.ts';
+import { findKind } from '../../native/schemas.ts';
+import { homeSelector } from '../common/policy.ts';
 import { emitCall, type RunTimeName } from '../common/run-time.ts';
 import { compileMatchConditions } from '../rules/cel.ts';
-import { type CompiledRule, compileConditions, type RuleBody, type RuleCompiler } from '../rules/compiler.ts';
-import { compileContext, compileLoop } from '../rules/context-entries.ts';
-import { type Changes, conditions, type Loop, type RuleSpec, type RulesPolicy } from '../rules/documents.ts';
+import { type CompiledRule, emitRules, type RuleBody, type RuleCompiler } from '../rules/compiler.ts';
+import { compileLoop, compileScope } from '../rules/context-entries.ts';
+import { type Changes, type Loop, type RuleSpec, type RulesPolicy, scopeKeys } from '../rules/documents.ts';
 import { inScope, listOfFilters, parseKind } from '../rules/matching.ts';
 import { compileChanges } from '../rules/mutate.ts';
-import { compileValue } from '../rules/templates.ts';
+import { compileFields } from '../rules/templates.ts';
 
 interface Pattern {
   apiVersion?: string;
@@ -48,7 +49,7 @@ type BackgroundRule = RuleSpec & {
 };
 
 const placeKeys = { apiVersion: anyText, kind: anyText, name: anyText, namespace: anyText, uid: anyText };
-const scopeKeys = { context: listOf(having({ name: text })), preconditions: conditions };
+
 const patternKeys = {
   ...placeKeys,
   data: {},
@@ -94,9 +95,7 @@ function typeIn(
   kind: string | undefined,
   { kinds, diagnostics }: RuleCompiler,
 ): ResourceType[] {
-  const known = kinds.find(
-    (each) => each.kind === kind && !each.resource.includes('/') && (!apiVersion || each.apiVersion === apiVersion),
-  );
+  const known = findKind(kinds, apiVersion || undefined, kind);
   if (known) return [{ apiVersion: known.apiVersion, kind: known.kind, resource: known.resource }];
   if (apiVersion && kind && /^[-\w./]+$/.test(apiVersion) && /^\w+$/.test(kind)) return [{ apiVersion, kind }];
   diagnostics.error(
@@ -126,21 +125,8 @@ function compilePattern(source: Source<Pattern>, effect: WriteNeed['effect'], co
     writes: types.map((type) => ({ ...type, effect })),
     reads: clone || cloneList ? types.map((type) => ({ ...type, verbs: [clone ? 'get' : 'list'] })) : [],
   });
-  const pattern = sourceOf({ name, namespace, data, clone, cloneList }, (path) => source.at(...path));
-  return emitCall(
-    'generation/rule.generatePattern',
-    emitData(types),
-    compilePresent(pattern, diagnostics),
-    emitData(home),
-  );
-}
-
-function compilePresent(source: Source<object>, diagnostics: Diagnostics): Emit {
-  const present = Object.fromEntries(Object.entries(source.value).filter(([, member]) => member !== undefined));
-  return compileValue(
-    sourceOf(present, (path) => source.at(...path)),
-    diagnostics,
-  );
+  const pattern = compileFields({ name, namespace, data, clone, cloneList }, source, diagnostics);
+  return emitCall('generation/rule.generatePattern', emitData(types), pattern, emitData(home));
 }
 
 export function targetsRule(rule: Source<RuleSpec>, compiler: RuleCompiler): RuleBody[] {
@@ -156,12 +142,8 @@ export function targetsRule(rule: Source<RuleSpec>, compiler: RuleCompiler): Rul
     });
     return emitRecord({
       type: emitData(types[0]),
-      place: compilePresent(
-        sourceOf({ name, namespace, selector }, (path) => source.at(i, ...path)),
-        diagnostics,
-      ),
-      context: compileContext(source.child(i, 'context'), compiler),
-      preconditions: compileConditions(source.child(i, 'preconditions'), compiler),
+      place: compileFields({ name, namespace, selector }, source.child(i), diagnostics),
+      ...compileScope(source.child(i), compiler),
     });
   });
   const { mutate } = rule.value;
@@ -242,25 +224,18 @@ export function generationsOf(
     );
     return mannerOf(rule, spec);
   });
-  const at = policy.at(
-    'spec',
-    'rules',
-    spec.rules.findIndex(({ name }) => name === group[0]?.name),
-    'name',
-  );
+  const first = spec.rules.findIndex(({ name }) => name === group[0]?.name);
+  const at = policy.at('spec', 'rules', first, 'name');
   if (new Set(manners.map(({ repeats, existing }) => `${repeats} ${existing}`)).size > 1)
     diagnostics.error(at, 'under applyRules: One, these rules must agree on synchronize and generateExisting');
 
   const requests = group.flatMap((rule) => rule.requests);
-  const namespaceSelector = home ? { matchLabels: { [NAMESPACE_NAME_LABEL]: home } } : undefined;
-  const match = { rules: home ? inScope(requests, 'Namespaced', kinds) : requests, namespaceSelector };
+  const match = {
+    rules: home ? inScope(requests, 'Namespaced', kinds) : requests,
+    namespaceSelector: homeSelector(home),
+  };
   const admits = compileMatchConditions(policy.child('spec', 'webhookConfiguration', 'matchConditions'), compiler);
-  const load = emitRecord({
-    rules: emitList(group.map((rule) => rule.emit(true))),
-    selected: emitData({}),
-    namespace: emitData(home),
-    admits,
-  });
+  const load = emitRules(group, { selected: {}, namespace: home, enforce: true }, admits);
   const [manner] = manners as [ReturnType<typeof mannerOf>];
   // A rule for CREATE alone does not answer its trigger's edits.
   const isOnce = manner.repeats === 'onChange' && !requests.some(({ operations }) => operations.includes('UPDATE'));
@@ -273,7 +248,7 @@ export function generationsOf(
     match,
   };
   const needs = [...compiler.needs, { reads: [NAMESPACE_OBJECT] }];
-  return [generationInstance(traits, needs, 'generation/rule.generatingRule', (module) => `()=>(${load(module)})`)];
+  return [generationInstance(traits, needs, 'generation/rule.generatingRule', load)];
 }
 
 function mannerOf(

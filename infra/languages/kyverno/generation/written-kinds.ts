@@ -4,6 +4,7 @@ import type { KindInfo } from '../../../../lib/kubernetes/registry/kinds.ts';
 import type { ResourceType } from '../../../../lib/kubernetes/resources.ts';
 import { parse } from '../../cel/parse.ts';
 import { CompileError, dottedName, type Expr } from '../../cel/syntax.ts';
+import { findKind } from '../../native/schemas.ts';
 import { CEL_LIBRARIES } from '../cel/libraries.ts';
 
 export interface Surroundings {
@@ -49,10 +50,7 @@ export function kindsGivenBy(root: Expr, at: number, { variables, kinds, trigger
         const value = entry && resolve(entry.value);
         return value?.kind === 'literal' ? String(value.value) : unknown();
       }) as [string, string];
-      const known = kinds.find(
-        (each) => each.apiVersion === apiVersion && each.kind === kind && !each.resource.includes('/'),
-      );
-      return [{ apiVersion, kind, resource: known?.resource }];
+      return [{ apiVersion, kind, resource: findKind(kinds, apiVersion, kind)?.resource }];
     }
     if (expr.kind !== 'call') return unknown();
     const operands = [...(expr.target ? [expr.target] : []), ...expr.args];

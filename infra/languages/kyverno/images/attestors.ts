@@ -9,9 +9,8 @@ import type { JsonSchema } from '../../../../lib/policy/policy.ts';
 import { readKmsKey, readPublicKey } from '../../../images/trust.ts';
 import type { Diagnostics, Position } from '../../../input/diagnostics.ts';
 import type { Source } from '../../../input/source.ts';
-import { anyMapping, anyText } from '../../native/documents.ts';
+import { anyText } from '../../native/documents.ts';
 
-export const textMap: JsonSchema = { ...anyMapping, additionalProperties: anyText };
 export const identityKeys: Record<string, JsonSchema> = {
   subject: anyText,
   subjectRegExp: anyText,

@@ -9,21 +9,18 @@ import { readTrustedRoot } from '../../../images/trust.ts';
 import type { Diagnostics } from '../../../input/diagnostics.ts';
 import { flag, listOf, mapping, text } from '../../../input/schema-parts.ts';
 import type { Source } from '../../../input/source.ts';
-import type { Document } from '../../../kubernetes/admission-policy.ts';
-import { compileSource } from '../../cel/index.ts';
+import type { Environment } from '../../cel/environment.ts';
 import { defineLibrary } from '../../cel/library.ts';
 import { parseType } from '../../cel/types.ts';
 import type { CatalogPolicy, PolicyInstance } from '../../language.ts';
 import { matchOfResources, strongestAction } from '../../native/bindings.ts';
-import { anyMapping, anyText } from '../../native/documents.ts';
-import type { PolicyFacts } from '../../native/environments.ts';
-import { NO_PARAM_KIND } from '../../native/index.ts';
-import { compileLogic, type Dialect } from '../../native/logic.ts';
-import { celDialect } from '../cel/dialect.ts';
-import { type CelPolicySpec, validatingWith } from '../cel/documents.ts';
-import { type CelContext, exceptionsOf } from '../cel/exceptions.ts';
-import { confined, controllersOf, refuseBackgroundWork } from '../cel/matching.ts';
-import { emitTraits, homeOf, warnOfCredentials } from '../common/policy.ts';
+import { catalogPolicyOf, emitTraits, NO_PARAM_KIND } from '../../native/catalog.ts';
+import { anyMapping, anyText, textMap } from '../../native/documents.ts';
+import { type CelPolicySpec, runsAtAdmission, validatingWith } from '../cel/documents.ts';
+import type { CelContext } from '../cel/exceptions.ts';
+import { type CelLogic, type CelPolicy, compileCelLogic } from '../cel/logic.ts';
+import { checkEvaluationMode, confined, controllersOf } from '../cel/matching.ts';
+import { warnOfCredentials } from '../common/policy.ts';
 import { emitCall } from '../common/run-time.ts';
 import {
   checkChain,
@@ -33,7 +30,6 @@ import {
   identityKeys,
   refuseNotary,
   refuseSecretKey,
-  textMap,
 } from './attestors.ts';
 
 interface ImagePolicySpec extends CelPolicySpec {
@@ -102,29 +98,31 @@ const FUNCTIONS = defineLibrary('lib/languages/kyverno', {
   ],
 });
 
-const VARIABLES = {
-  images: 'map(string, list(string))',
-  attestors: 'map(string, dyn)',
-  attestations: 'map(string, string)',
-};
+function withImages(environment: Environment): Environment {
+  const variables = new Map(environment.variables)
+    .set('images', { type: parseType('map(string, list(string))') })
+    .set('attestors', { type: parseType('map(string, dyn)') })
+    .set('attestations', { type: parseType('map(string, string)') });
+  return { ...environment, variables, libraries: [...(environment.libraries ?? []), FUNCTIONS] };
+}
 
-type ImagePolicy = Source<Document<ImagePolicySpec>>;
+function ofReference(environment: Environment): Environment {
+  return { ...environment, variables: new Map([['ref', { type: parseType('string') }]]) };
+}
+
+type ImagePolicy = CelPolicy<ImagePolicySpec>;
 
 export function loadImagePolicies(sources: readonly ImagePolicy[], context: CelContext): CatalogPolicy[] {
-  return sources.map((source) => ({
-    name: source.value.metadata.name,
-    at: source.at('metadata', 'name'),
-    inForceUnlisted: source.value.spec.evaluation?.admission?.enabled !== false,
-    portable: true,
-    instances: instancesOf(source, context),
-  }));
+  return sources.map((source) =>
+    catalogPolicyOf(source, runsAtAdmission(source.value.spec), instancesOf(source, context)),
+  );
 }
 
 function instancesOf(source: ImagePolicy, context: CelContext): PolicyInstance[] {
   const { diagnostics } = context;
   const spec = source.child<ImagePolicySpec>('spec');
   const { matchConstraints, failurePolicy = 'Fail', validationActions, validationConfigurations } = spec.value;
-  refuseBackgroundWork(spec, diagnostics);
+  checkEvaluationMode(spec, diagnostics);
   warnOfCredentials(spec.child('credentials'), diagnostics);
   const { load, reads, calls } = compile(source, context);
   const written = matchOfResources(matchConstraints);
@@ -162,36 +160,16 @@ function instancesOf(source: ImagePolicy, context: CelContext): PolicyInstance[]
   ];
 }
 
-type Compile = (source: Source<string>, returns: string[]) => Emit | undefined;
-
 /** `load` writes the function that gives the run time its logic and settings. */
-function compile(policy: ImagePolicy, { kinds, diagnostics, celExceptions }: CelContext): Needs & { load: Emit } {
+function compile(policy: ImagePolicy, context: CelContext): Needs & { load: Emit } {
+  const { diagnostics } = context;
   const spec = policy.child<ImagePolicySpec>('spec');
-  const exceptions = exceptionsOf(policy.value, celExceptions);
-  const needs: Partial<Needs>[] = exceptions.map(({ reads }) => ({ reads }));
-  const fields = { exceptions: emitList(exceptions.map(({ emit }) => emit)) };
-  const base = celDialect(spec.value, { kinds, home: homeOf(policy.value), needs, fields });
-  let declared: PolicyFacts = { mutating: false, hasParams: false, variables: new Map() };
-  const dialect: Dialect = {
-    ...base,
-    mayCheckNothing: true,
-    environment(role, facts) {
-      declared = facts;
-      const environment = base.environment(role, facts);
-      const own = Object.entries(VARIABLES).map(([name, type]) => [name, { type: parseType(type) }] as const);
-      return {
-        ...environment,
-        variables: new Map([...environment.variables, ...own]),
-        libraries: [...(environment.libraries ?? []), FUNCTIONS],
-      };
-    },
-  };
-  const { emit: logic, reads } = compileLogic(spec, dialect, emitData(undefined), diagnostics);
-  const expression: Compile = (source, returns) => {
-    const compiled = compileSource(source, dialect.environment('variable', declared), returns, diagnostics);
-    if (compiled) reads.push(...dialect.readsOf(compiled, 'variable'));
-    return compiled?.emit;
-  };
+  const {
+    emit: logic,
+    reads,
+    needs,
+    expression,
+  } = compileCelLogic(policy.value, spec, context, { extend: withImages, mayCheckNothing: true });
 
   const {
     matchImageReferences = [],
@@ -200,15 +178,10 @@ function compile(policy: ImagePolicy, { kinds, diagnostics, celExceptions }: Cel
     attestations = [],
     validationConfigurations,
   } = spec.value;
-  const ofReference = {
-    ...base.environment('variable', declared),
-    variables: new Map([['ref', { type: parseType('string') }]]),
-  };
+
   const matchers = matchImageReferences.flatMap(({ glob }, i) => {
     const source = spec.child<string>('matchImageReferences', i, glob ? 'glob' : 'expression');
-    return (
-      (glob ? compileGlob(source, diagnostics) : compileSource(source, ofReference, ['bool'], diagnostics)?.emit) ?? []
-    );
+    return (glob ? compileGlob(source, diagnostics) : expression(source, ['bool'], ofReference)) ?? [];
   });
   const types = attestations.map(({ name, intoto }, i) => {
     if (!intoto)
@@ -270,7 +243,7 @@ const COMPUTED = [
 
 function compileAttestor(
   attestor: Source<NonNullable<ImagePolicySpec['attestors']>[number]>,
-  expression: Compile,
+  expression: CelLogic['expression'],
   calls: Call[],
   diagnostics: Diagnostics,
 ): Emit | undefined {

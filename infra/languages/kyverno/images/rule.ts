@@ -11,13 +11,14 @@ import { type Emit, emitData, emitList, emitRecord } from '../../../codegen/modu
 import { type Diagnostics, didYouMean } from '../../../input/diagnostics.ts';
 import { checkSchema } from '../../../input/schema.ts';
 import { flag, listOf, mapping, text } from '../../../input/schema-parts.ts';
-import { type Source, sourceOf } from '../../../input/source.ts';
-import { anyMapping, anyText } from '../../native/documents.ts';
+import type { Source } from '../../../input/source.ts';
+import { anyMapping, anyText, textMap, texts } from '../../native/documents.ts';
 import { warnOfCredentials } from '../common/policy.ts';
 import { emitCall } from '../common/run-time.ts';
-import { compileConditions, compileMessage, type RuleBody, type RuleCompiler } from '../rules/compiler.ts';
+import { compileConditions, type RuleBody, type RuleCompiler } from '../rules/compiler.ts';
 import { conditions, type RuleSpec } from '../rules/documents.ts';
-import { compileQuery, compileValue } from '../rules/templates.ts';
+import { compileFields, compileQuery } from '../rules/templates.ts';
+import { compileChecks, compileWording } from '../rules/validate.ts';
 import {
   checkChain,
   checkIdentity,
@@ -26,7 +27,6 @@ import {
   identityKeys,
   refuseNotary,
   refuseSecretKey,
-  textMap,
 } from './attestors.ts';
 
 /** `image`, `key`, `roots`, `subject`, `issuer` and `predicateType` are from before there were attestors. */
@@ -53,7 +53,6 @@ interface Written extends Partial<Omit<ImageVerification, 'attestations'>> {
 
 type Extractors = Record<string, { path: string; value?: string; jmesPath?: string }[]>;
 
-const texts = listOf(anyText);
 const logKeys = {
   rekor: mapping({ url: anyText, pubkey: anyText, ignoreTlog: flag }),
   ctlog: mapping({ pubkey: anyText, tsaCertChain: anyText, ignoreSCT: flag }),
@@ -177,30 +176,18 @@ function compileEntry(
     ...attestations.flatMap((_, i) => setsAt(source.child('attestations', i, 'attestors'))),
   ];
   const verification = verificationIn(source, diagnostics);
-  const settings = compileValue(
-    sourceOf(verification, (path) => source.at(...path)),
-    diagnostics,
-  );
+  const settings = compileFields(verification, source, diagnostics);
   const conditionsOf = (i: number): Emit[] =>
     (attestations[i]?.conditions ?? []).flatMap(
       (_, j) => compileConditions(source.child('attestations', i, 'conditions', j), compiler) ?? [],
     );
-  const wording = emitRecord({
-    rule: emitData(rule),
-    message: validate?.message ? compileMessage(source.child('validate', 'message'), diagnostics) : undefined,
-  });
+  const wording = compileWording(rule, source.child('validate', 'message'), diagnostics);
   const emit = emitRecord({
     settings,
     mutateDigest: emitData(mutateDigest),
     verifyDigest: emitData(verifyDigest),
     conditions: emitList(attestations.map((_, i) => emitList(conditionsOf(i)))),
-    deny:
-      validate?.deny &&
-      emitCall(
-        'rules/checks.denyCheck',
-        wording,
-        compileConditions(source.child('validate', 'deny', 'conditions'), compiler),
-      ),
+    deny: validate?.deny && compileChecks(source.child('validate'), wording, 0, compiler),
   });
   const verifies = verification.attestors.length + attestations.length > 0;
   return { settings, emit, mutateDigest, calls: verifies ? ['signatures', ...keys] : [] };

@@ -4,11 +4,11 @@ import type { Rule } from '../../../../lib/kubernetes/rule.ts';
 import type { LabelSelector } from '../../../../lib/kubernetes/selector.ts';
 import type { KubernetesObject } from '../../../../lib/kubernetes/types.ts';
 import type { Filters } from '../../../../lib/languages/kyverno/rules/matching.ts';
-import type { ActionChoice } from '../../../../lib/languages/kyverno/rules/validating.ts';
+import type { ActionChoice, ValidateRules } from '../../../../lib/languages/kyverno/rules/validating.ts';
 import type { Needs } from '../../../../lib/policy/needs.ts';
 import { type Emit, emitData, emitList, emitOwn, emitRecord } from '../../../codegen/module-writer.ts';
 import type { ExportOf } from '../../../codegen/run-time.ts';
-import { didYouMean } from '../../../input/diagnostics.ts';
+import { type Diagnostics, didYouMean } from '../../../input/diagnostics.ts';
 import type { Source } from '../../../input/source.ts';
 import type { DocumentContext } from '../../language.ts';
 import { emitCall } from '../common/run-time.ts';
@@ -73,7 +73,7 @@ export function compileConditions(source: Source<Conditions | undefined>, contex
 }
 
 function compileCondition(source: Source<Condition>, { diagnostics }: DocumentContext): Emit {
-  const { operator, message } = source.value;
+  const { operator } = source.value;
   const [, name] = Object.entries(OPERATORS).find(([known]) => known.toLowerCase() === operator.toLowerCase()) ?? [];
   if (!name)
     diagnostics.error(
@@ -85,12 +85,13 @@ function compileCondition(source: Source<Condition>, { diagnostics }: DocumentCo
     key: compileValue(source.child('key'), diagnostics),
     operator: name && emitOwn('lib/languages/kyverno/rules/operators', name),
     value: compileValue(source.child('value'), diagnostics),
-    message: message ? compileMessage(source.child('message'), diagnostics) : undefined,
+    message: compileMessage(source.child('message'), diagnostics),
   });
 }
 
 /** A fault in a message changes no verdict, so it is only a warning. */
-export function compileMessage(source: Source<string>, diagnostics: DocumentContext['diagnostics']): Emit {
+export function compileMessage(source: Source<string>, diagnostics: Diagnostics): Emit | undefined {
+  if (!source.value) return undefined;
   const lenient = Object.assign(Object.create(diagnostics), { error: diagnostics.warn }) as typeof diagnostics;
   const text = compileText(source, lenient);
   return (module) => {
@@ -115,4 +116,21 @@ export interface CompiledRule {
   selectors: LabelSelector[];
   needs: Partial<Needs>[];
   emit(enforce: boolean): Emit;
+}
+
+/** Writes a function that gives the run time's Rules. */
+export function emitRules(
+  group: readonly CompiledRule[],
+  settings: Omit<ValidateRules, 'rules' | 'admits'>,
+  admits: Emit | undefined,
+): Emit {
+  const { selected, namespace, enforce } = settings;
+  const rules = emitRecord({
+    rules: emitList(group.map((rule) => rule.emit(enforce))),
+    selected: emitData(selected),
+    namespace: emitData(namespace),
+    enforce: emitData(enforce),
+    admits,
+  });
+  return (module) => `()=>(${rules(module)})`;
 }

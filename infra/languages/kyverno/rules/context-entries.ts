@@ -32,7 +32,7 @@ function refused(what: string, help: string): EntryType {
   return (source, { diagnostics }) => void diagnostics.error(source.atKey(), `cannot run ${what}`, help);
 }
 
-export function compileContext(source: Source<ContextEntry[] | undefined>, compiler: RuleCompiler): Emit | undefined {
+function compileContext(source: Source<ContextEntry[] | undefined>, compiler: RuleCompiler): Emit | undefined {
   const types = Object.keys(ENTRY_TYPES);
   const entries = source.value?.map(({ name, ...rest }, i) => {
     const [type = '', ...others] = Object.keys(rest);
@@ -49,18 +49,22 @@ export function compileContext(source: Source<ContextEntry[] | undefined>, compi
   return entries && emitList(entries);
 }
 
+/** The `context` and `preconditions` of a rule, a loop or a target. */
+export function compileScope(source: Source, compiler: RuleCompiler): Record<string, Emit | undefined> {
+  return {
+    context: compileContext(source.child('context'), compiler),
+    preconditions: compileConditions(source.child('preconditions'), compiler),
+  };
+}
+
 /** The fields of a run-time Loop. */
 export function compileLoop(
   source: Source<Loop>,
   depth: number,
   compiler: RuleCompiler,
 ): Record<string, Emit | undefined> {
-  return {
-    list: compileList(source.child('list'), compiler.diagnostics),
-    depth: emitData(depth),
-    context: compileContext(source.child('context'), compiler),
-    preconditions: compileConditions(source.child('preconditions'), compiler),
-  };
+  const list = compileList(source.child('list'), compiler.diagnostics);
+  return { list, depth: emitData(depth), ...compileScope(source, compiler) };
 }
 
 const VARIABLE = mapping({ value: {}, jmesPath: anyText, default: {} });

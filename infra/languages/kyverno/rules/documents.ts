@@ -1,9 +1,7 @@
 // The YAML of Kyverno's ClusterPolicy and Policy: its types, and the schema that checks it.
 
-import { isRecord } from '../../../../lib/json/json.ts';
 import type { Operation } from '../../../../lib/kubernetes/request.ts';
 import type { LabelSelector, Labels } from '../../../../lib/kubernetes/selector.ts';
-import type { Waiver } from '../../../../lib/languages/kyverno/rules/checks.ts';
 import type { RoleSubject } from '../../../../lib/languages/kyverno/rules/roles.ts';
 import type { FailurePolicy, JsonSchema } from '../../../../lib/policy/policy.ts';
 import { flag, having, listOf, mapping, text, when } from '../../../input/schema-parts.ts';
@@ -16,8 +14,11 @@ import {
   paramKind,
   paramRef,
   policyKeys,
+  textMap,
+  texts,
   validatingKeys,
 } from '../../native/documents.ts';
+import { CONTROLS, type PodSecurity } from './pod-security.ts';
 
 export interface ResourceFilter {
   resources?: {
@@ -75,7 +76,7 @@ export interface Validation extends Checks {
   failureAction?: string;
   failureActionOverrides?: ActionOverride[];
   allowExistingViolations?: boolean;
-  podSecurity?: { level: 'privileged' | 'baseline' | 'restricted'; version?: string; exclude?: Waiver[] };
+  podSecurity?: PodSecurity;
   cel?: Pick<PolicySpec, 'paramKind' | 'variables' | 'auditAnnotations'> & {
     expressions?: PolicySpec['validations'];
     paramRef?: BindingSpec['paramRef'];
@@ -114,8 +115,6 @@ export interface RulesSpec {
 
 export const RULES_GROUP = 'kyverno.io';
 
-const texts = listOf(anyText);
-const textMap = { ...anyMapping, additionalProperties: anyText };
 const anyList = { type: 'array' };
 const requirement = mapping(
   { key: text, operator: { enum: ['In', 'NotIn', 'Exists', 'DoesNotExist'] }, values: texts },
@@ -150,24 +149,6 @@ export const filters = mapping({ ...filterKeys, any: listOf(mapping(filterKeys))
 const conditionList = listOf(having({ operator: text }, { message: anyText }));
 export const conditions = when(anyList, conditionList, mapping({ any: conditionList, all: conditionList }));
 
-export const CONTROLS = [
-  'HostProcess',
-  'Host Namespaces',
-  'Privileged Containers',
-  'Capabilities',
-  'HostPath Volumes',
-  'Host Ports',
-  'AppArmor',
-  'SELinux',
-  '/proc Mount Type',
-  'Seccomp',
-  'Sysctls',
-  'Volume Types',
-  'Privilege Escalation',
-  'Running as Non-root',
-  'Running as Non-root user',
-];
-
 export const waivers = listOf(
   mapping({ controlName: { enum: CONTROLS }, images: texts, restrictedField: anyText, values: texts }, ['controlName']),
 );
@@ -176,7 +157,8 @@ export const waivers = listOf(
 const context = listOf(having({ name: text }));
 const action = { enum: ['Audit', 'Enforce', 'audit', 'enforce'] };
 const overrides = listOf(mapping({ action, namespaces: texts, namespaceSelector: selector }, ['action']));
-const loopKeys = { list: text, context, preconditions: conditions };
+export const scopeKeys = { context, preconditions: conditions };
+const loopKeys = { list: text, ...scopeKeys };
 const checkKeys = { pattern: {}, anyPattern: anyList, deny: mapping({ conditions }), foreach: anyList };
 const changeKeys = { patchStrategicMerge: {}, patchesJson6902: anyText, foreach: anyList };
 
@@ -259,15 +241,6 @@ export const RULES_SCHEMA: JsonSchema = documentWith(
 );
 
 /** The keys under which a policy holds JSON of its own, in which null is a value. */
-const FREE_FORM = ['pattern', 'anyPattern', 'patchStrategicMerge', 'key', 'value', 'default', 'data'];
-
-/** Elsewhere a key with no value is absent. */
-export function dropAbsent(value: unknown): void {
-  if (typeof value !== 'object' || value === null) return;
-  for (const [key, member] of Object.entries(value)) {
-    if (member === null && isRecord(value)) delete value[key];
-    else if (!FREE_FORM.includes(key)) dropAbsent(member);
-  }
-}
+export const FREE_FORM = ['pattern', 'anyPattern', 'patchStrategicMerge', 'key', 'value', 'default', 'data'];
 
 export type RulesPolicy = Source<Document<RulesSpec>>;

@@ -1,9 +1,9 @@
 // `validate.podSecurity`, from the checks of the built-in policy.
 
+import type { Waiver } from '../../../../lib/languages/kyverno/rules/checks.ts';
 import { LATEST_MINOR } from '../../../../lib/policies/pod-security/standard.ts';
 import { type Emit, emitData, emitList, emitOwn, emitRecord } from '../../../codegen/module-writer.ts';
 import { emitCall } from '../common/run-time.ts';
-import type { Validation } from './documents.ts';
 
 /** Kyverno's name for the control, and the check. */
 type Control = [name: string, check: Emit];
@@ -33,11 +33,17 @@ const RESTRICTED: Control[] = [
 
 const SINCE_1_34: Control[] = [['Host Probes', emitOwn('lib/policies/pod-security/probe-hosts', 'probeHosts')]];
 
+/** Those that a waiver can name. */
+export const CONTROLS: string[] = [...new Set([...BASELINE, ...RESTRICTED].map(([name]) => name))];
+
+export interface PodSecurity {
+  level: 'privileged' | 'baseline' | 'restricted';
+  version?: string;
+  exclude?: Waiver[];
+}
+
 /** Kyverno runs the baseline checks beside those that replace them, and the restricted ones for every other level. */
-export function compilePodSecurity(
-  { level, version, exclude = [] }: NonNullable<Validation['podSecurity']>,
-  rule: string,
-): Emit {
+export function compilePodSecurity({ level, version, exclude = [] }: PodSecurity, rule: string): Emit {
   const minor = version?.startsWith('v') ? Number(version.slice('v1.'.length)) : LATEST_MINOR;
   const controls = [...BASELINE, ...(minor >= 34 ? SINCE_1_34 : []), ...(level === 'baseline' ? [] : RESTRICTED)];
   const standard = emitRecord({

@@ -5,7 +5,7 @@ import { isRecord } from '../../../../lib/json/json.ts';
 import { readKey } from '../../../../lib/languages/kyverno/rules/anchors.ts';
 import { type Emit, ModuleWriter } from '../../../codegen/module-writer.ts';
 import type { Diagnostics } from '../../../input/diagnostics.ts';
-import type { Path, Source } from '../../../input/source.ts';
+import { type Path, type Source, sourceOf } from '../../../input/source.ts';
 import { generate, generateJson, generateText, operator } from '../../jmespath/generate.ts';
 import { HOLE, holeName, JmesPathError, parse } from '../../jmespath/parse.ts';
 
@@ -30,12 +30,12 @@ export function cutHoles(written: string, holes: string[] = []): Holed {
 }
 
 /** The index of the hole that is all of the text, if one is. */
-export function loneHole(text: string): number | undefined {
+function loneHole(text: string): number | undefined {
   const [whole, index] = HOLE.exec(text) ?? [];
   return whole === text ? Number(index) : undefined;
 }
 
-export function withHolesShown(text: string, holes: readonly string[]): string {
+function withHolesShown(text: string, holes: readonly string[]): string {
   return text.replace(new RegExp(HOLE, 'g'), (_, i) => `{{${withHolesShown(holes[Number(i)] ?? '', holes)}}}`);
 }
 
@@ -68,7 +68,7 @@ function foundCode(holed: Holed, module: ModuleWriter, query: Query): string {
   );
 }
 
-export function holeCode(holes: string[], index: number, module: ModuleWriter): string {
+function holeCode(holes: string[], index: number, module: ModuleWriter): string {
   const text = holes[index];
   return text === undefined ? module.data(holeName(index)) : foundCode({ text, holes }, module, { inBraces: true });
 }
@@ -166,4 +166,11 @@ function withReferences(text: string, path: Path, document: Source, diagnostics:
     );
     return written;
   });
+}
+
+/** As `compileValue`, for some fields of `source`. One that is undefined is left out, and does not become null. */
+export function compileFields(fields: object, source: Source, diagnostics: Diagnostics): Emit {
+  const present = Object.fromEntries(Object.entries(fields).filter(([, member]) => member !== undefined));
+  const placed = sourceOf(present, (path) => source.at(...path));
+  return compileValue(placed, diagnostics);
 }

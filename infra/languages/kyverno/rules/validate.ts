@@ -1,6 +1,7 @@
 // A rule's `validate`.
 
 import { type Emit, emitData, emitList, emitRecord } from '../../../codegen/module-writer.ts';
+import type { Diagnostics } from '../../../input/diagnostics.ts';
 import { checkSchema } from '../../../input/schema.ts';
 import type { Source } from '../../../input/source.ts';
 import { emitCall } from '../common/run-time.ts';
@@ -18,7 +19,7 @@ export function validateRule(rule: Source<RuleSpec>, compiler: RuleCompiler): Ru
   const source = rule.child<Validation>('validate');
   if (!source.value) return [];
   const { diagnostics } = compiler;
-  const { message, podSecurity, cel, deny, foreach } = source.value;
+  const { podSecurity, cel, deny, foreach } = source.value;
   const lacking = ['manifests', 'assert'].find((key) => key in source.value);
   if (lacking) {
     diagnostics.error(source.atKey(lacking), `cannot run validate.${lacking}`, 'leave this rule to Kyverno');
@@ -30,10 +31,7 @@ export function validateRule(rule: Source<RuleSpec>, compiler: RuleCompiler): Ru
       { phase, emit: compilePodSecurity(podSecurity, rule.value.name), operations: WITH_OBJECT, allowsExisting: true },
     ];
   if (cel) return [{ phase, emit: compileCel(rule, compiler), operations: ALL }];
-  const wording = emitRecord({
-    rule: emitData(rule.value.name),
-    message: message ? compileMessage(source.child('message'), diagnostics) : undefined,
-  });
+  const wording = compileWording(rule.value.name, source.child('message'), diagnostics);
   return [
     {
       phase,
@@ -44,7 +42,11 @@ export function validateRule(rule: Source<RuleSpec>, compiler: RuleCompiler): Ru
   ];
 }
 
-function compileChecks(source: Source<Checks>, wording: Emit, depth: number, compiler: RuleCompiler): Emit {
+export function compileWording(rule: string, message: Source<string>, diagnostics: Diagnostics): Emit {
+  return emitRecord({ rule: emitData(rule), message: compileMessage(message, diagnostics) });
+}
+
+export function compileChecks(source: Source<Checks>, wording: Emit, depth: number, compiler: RuleCompiler): Emit {
   const { diagnostics } = compiler;
   const { deny, pattern, anyPattern, foreach } = source.value;
   if (deny)

@@ -81,7 +81,7 @@ export function workloadCalled(kind: string | undefined): Workload | undefined {
   return WORKLOADS.find((workload) => workload.kind === kind);
 }
 
-const CONTAINER_LISTS = ['initContainers', 'containers', 'ephemeralContainers'] as const;
+export const CONTAINER_LISTS = ['initContainers', 'containers', 'ephemeralContainers'] as const;
 
 export interface ContainerVisit {
   container: Container | EphemeralContainer;

@@ -1,6 +1,7 @@
 // Expressions are synchronous. One that needs something from the cluster stops, and runs again once that has come.
 
 import type { ClusterState } from '../cluster/state.ts';
+import type { KubernetesObject } from '../kubernetes/types.ts';
 import type { Context } from './policy.ts';
 
 class Waiting {
@@ -26,6 +27,11 @@ export class Reads {
     const answers = this.#answers;
     if (answers.has(key)) return answers.get(key) as T;
     throw new Waiting(read(this.context.state).then((answer) => answers.set(key, answer)));
+  }
+
+  /** The request's Namespace, by its name. */
+  namespace(name: string): KubernetesObject | undefined {
+    return this.demand('namespace', (state) => state.get({ apiVersion: 'v1', kind: 'Namespace', name }));
   }
 }
 

@@ -26,11 +26,8 @@ export function onGenerated(policy: ValidatingPolicy, load: () => Template[]): V
     templates ??= load();
     const all = templates;
     const reads = new Reads(context);
-    const inNamespace = (selector: LabelSelector | undefined): boolean => {
-      if (!selector || !request.namespace) return true;
-      const query = { apiVersion: 'v1', kind: 'Namespace', name: request.namespace };
-      return matchesSelector(selector, reads.demand('namespace', (state) => state.get(query))?.metadata.labels);
-    };
+    const inNamespace: InNamespace = (selector) =>
+      !selector || !request.namespace || matchesSelector(selector, reads.namespace(request.namespace)?.metadata.labels);
     const prefixed = (found: Violation[][]): Violation[] =>
       found.flat().map((violation) => ({ ...violation, message: `[Implied by ${all[0]?.name}] ${violation.message}` }));
     const judge = (generated: AdmissionRequest[]): Violation[] | Promise<Violation[]> => {

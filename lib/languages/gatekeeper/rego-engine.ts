@@ -46,9 +46,7 @@ export function regoEngine(program: Program, { inventory, readsNamespace }: Surr
     const data = inventory
       ? lazily(NOTHING, 'inventory', () => reads.demand('inventory', () => inventory.read(context)))
       : NOTHING;
-    const query = { apiVersion: 'v1', kind: 'Namespace', name: review.namespace as string };
-    const namespaceObject = (): unknown =>
-      (query.name && reads.demand('namespace', (state) => state.get(query))) || NOTHING;
+    const namespaceObject = (): unknown => (review.namespace && reads.namespace(review.namespace as string)) || NOTHING;
     return settle(() => run(readsNamespace ? lazily(review, 'namespaceObject', namespaceObject) : review, data));
   };
 }

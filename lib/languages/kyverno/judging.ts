@@ -1,8 +1,7 @@
 import type { JsonObject } from '../../json/json.ts';
 import type { AdmissionRequest } from '../../kubernetes/request.ts';
 import type { ValidatingPolicy, Violation } from '../../policy/policy.ts';
-import { Reads, settle } from '../../policy/reads.ts';
-import type { Review, RuleContext } from './review.ts';
+import { type Review, type RuleContext, settleReview } from './review.ts';
 
 export interface ContainerViolation extends Violation {
   /** The container that it is about, where the check stopped there and has not looked at the others. */
@@ -21,14 +20,10 @@ export function judging(
   traits: Omit<ValidatingPolicy, 'validate'>,
   judge: (review: Review) => Verdict,
 ): ValidatingPolicy & Judging {
-  const run = <T>(request: AdmissionRequest, context: RuleContext, finish: (verdict: Verdict) => T): T | Promise<T> => {
-    const review = { request, context, reads: new Reads(context) };
-    return settle(() => finish(judge(review)));
-  };
   return {
     ...traits,
-    validate: (request, context) => run(request, context, violationsOf),
-    verdictOn: (request, context) => run(request, context, (verdict) => verdict),
+    validate: (request, context) => settleReview(request, context, (review) => violationsOf(judge(review))),
+    verdictOn: (request, context) => settleReview(request, context, judge),
   };
 }
 

@@ -3,6 +3,7 @@
 import type { ListQuery } from '../../cluster/state.ts';
 import { type Json, type JsonObject, stringifyJson } from '../../json/json.ts';
 import { isPossibleName } from '../../kubernetes/resources.ts';
+import { EvaluationError } from '../jmespath/meter.ts';
 import type { Review } from './review.ts';
 
 /** An object by its name, or else a list. Undefined for what is not there. */
@@ -19,4 +20,9 @@ export function readState({ reads }: Review, query: ListQuery & { name?: string 
 export function reviewAccess({ reads }: Review, review: JsonObject): JsonObject {
   const question = (review.spec ?? {}) as JsonObject;
   return { ...review, status: { ...reads.demand(stringifyJson(question), (state) => state.checkAccess(question)) } };
+}
+
+/** The reads of a namespaced policy stay in its namespace. */
+export function checkNamespace(namespace: string | undefined, home: string | undefined): void {
+  if (home && namespace !== home) throw new EvaluationError(`a policy in ${home} can read only that namespace`);
 }

@@ -1,7 +1,7 @@
 // What the variables of a rule can read: the request, the rule's context entries and the elements of a foreach.
 
 import { getOwn, isRecord, type Json, type JsonObject, setOwn } from '../../json/json.ts';
-import { WORKLOADS } from '../../kubernetes/pod-spec.ts';
+import { CONTAINER_LISTS, workloadCalled } from '../../kubernetes/pod-spec.ts';
 import type { AdmissionRequest } from '../../kubernetes/request.ts';
 import { describeImage } from '../jmespath/images.ts';
 import { spend } from '../jmespath/meter.ts';
@@ -85,13 +85,13 @@ function builtIn(name: string, request: AdmissionRequest): Result {
 
 /** The steps from an object to the Pod that it is, or that its template describes. */
 export function stepsToPod(kind: string): string[] | undefined {
-  return kind === 'Pod' ? [] : WORKLOADS.find((workload) => workload.kind === kind)?.templatePath.split('.');
+  return kind === 'Pod' ? [] : workloadCalled(kind)?.templatePath.split('.');
 }
 
 function imagesOf({ kind, object }: AdmissionRequest): Result {
   const steps = stepsToPod(kind.kind)?.concat('spec');
   const images: JsonObject = {};
-  for (const list of steps ? ['initContainers', 'containers', 'ephemeralContainers'] : []) {
+  for (const list of steps ? CONTAINER_LISTS : []) {
     const path = [...(steps as string[]), list];
     const containers = path.reduce<Result>(field, object as unknown as Json);
     const entries = (Array.isArray(containers) ? containers : []).flatMap((container, i) => {

@@ -2,7 +2,7 @@
 
 import type { FailurePolicy } from '../../policy/policy.ts';
 import type { Program } from '../cel/program.ts';
-import type { Scope, Variable } from './scope.ts';
+import type { PolicyVariable, Scope } from './scope.ts';
 
 export interface Expression {
   /** Such as `validations[0]`, for the log. */
@@ -13,7 +13,7 @@ export interface Expression {
 
 export interface Logic {
   failurePolicy: FailurePolicy;
-  variables: readonly Variable[];
+  variables: readonly PolicyVariable[];
   matchConditions: readonly Expression[];
   auditAnnotations: readonly (Expression & { key: string })[];
 }

@@ -34,3 +34,9 @@ export function faultIn({ place, text }: Expression, failure: Failure): Fault {
 export function outOfBudget(): Fault {
   return new Fault('validation failed due to running out of cost budget, no further validation rules will be run');
 }
+
+/** For where a fault counts under the policy's `failurePolicy`. */
+export function throwIfFault<T>(result: T | Fault): T {
+  if (result instanceof Fault) throw result.toError();
+  return result;
+}

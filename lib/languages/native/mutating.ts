@@ -90,7 +90,7 @@ export function applyMutation(
   mutation: Mutation,
   logic: MutatingLogic,
   scope: Scope,
-  finish: Finish,
+  finish: Finish = (after) => after,
 ): JsonObject | Fault {
   scope.account.cost = 0;
   const patch = evaluate(mutation.program, scope, scope.account);

@@ -5,7 +5,7 @@ import type { Reads } from '../../policy/reads.ts';
 import { Account, evaluateNested, type Program } from '../cel/program.ts';
 import { Failure, type Value } from '../cel/values.ts';
 
-export interface Variable {
+export interface PolicyVariable {
   name: string;
   program: Program<Scope>;
 }
@@ -17,11 +17,16 @@ export class Scope {
   readonly params: unknown;
   readonly account: Account = new Account();
   object: unknown;
-  readonly #variables: readonly Variable[];
+  readonly #variables: readonly PolicyVariable[];
   readonly #reads: Reads;
   #known: (Value | undefined)[] = [];
 
-  constructor(logic: { variables: readonly Variable[] }, request: AdmissionRequest, params: unknown, reads: Reads) {
+  constructor(
+    logic: { variables: readonly PolicyVariable[] },
+    request: AdmissionRequest,
+    params: unknown,
+    reads: Reads,
+  ) {
     this.request = request;
     this.object = request.object ?? null;
     this.oldObject = request.oldObject ?? null;
@@ -34,7 +39,7 @@ export class Scope {
   variable(index: number): Value {
     const known = this.#known[index];
     if (known !== undefined) return known;
-    const { name, program } = this.#variables[index] as Variable;
+    const { name, program } = this.#variables[index] as PolicyVariable;
     let value = evaluateNested(program, this, this.account);
     if (value instanceof Failure) {
       value = new Failure(`composited variable "${name}" fails to evaluate: ${value.cause}`, value.detail);
@@ -55,10 +60,8 @@ export class Scope {
 
   get namespaceObject(): unknown {
     if (isClusterScoped(this.request)) return null;
-    const query = { apiVersion: 'v1', kind: 'Namespace', name: this.request.namespace as string };
-    return (
-      this.#reads.demand('namespace', (state) => state.get(query)) ?? new Failure('namespace not found', query.name)
-    );
+    const name = this.request.namespace as string;
+    return this.#reads.namespace(name) ?? new Failure('namespace not found', name);
   }
 
   checkAccess(question: AccessQuestion): AccessAnswer {

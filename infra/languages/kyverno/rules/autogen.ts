@@ -1,7 +1,7 @@
 // Kyverno's autogen: the copies of a Pod rule for the workloads that make Pods.
 
 import { isRecord } from '../../../../lib/json/json.ts';
-import { WORKLOADS } from '../../../../lib/kubernetes/pod-spec.ts';
+import { WORKLOADS, workloadCalled } from '../../../../lib/kubernetes/pod-spec.ts';
 import type { Changes, ResourceFilter, ResourceFilters, RuleSpec } from './documents.ts';
 import { filtersIn, parseKind } from './matching.ts';
 
@@ -58,7 +58,7 @@ export function generatedRules(rule: RuleSpec, controllers: readonly string[]): 
 }
 
 function qualified(kind: string): string {
-  const group = WORKLOADS.find((workload) => workload.kind === kind)?.group;
+  const group = workloadCalled(kind)?.group;
   return group === undefined ? kind : `${group && `${group}/`}v1/${kind}`;
 }
 

@@ -3,7 +3,12 @@
 
 import { allOfSelectors, type LabelRequirement, type LabelSelector } from '../../../../lib/kubernetes/selector.ts';
 import { hasWildcard } from '../../../../lib/languages/jmespath/wildcard.ts';
-import type { Filter, Filters, Selected } from '../../../../lib/languages/kyverno/rules/matching.ts';
+import {
+  anyOrAll,
+  type Filter,
+  type Filters,
+  type Selected,
+} from '../../../../lib/languages/kyverno/rules/matching.ts';
 
 export interface Cell {
   requirements: LabelRequirement[];
@@ -60,11 +65,9 @@ function stateOf({ namespaceSelector }: Pick<Filter, 'namespaceSelector'>, selec
 
 /** False only where the selectors alone keep the rule from matching. */
 export function canMatch({ match, exclude }: { match: Filters; exclude?: Filters }, selected: Selected): boolean {
-  const holds = ({ any, all }: Filters, test: (filter: Filter) => boolean): boolean =>
-    any?.some(test) ?? all?.every(test) ?? false;
   const surely = (filter: Filter): boolean =>
     String(Object.keys(filter)) === 'namespaceSelector' && stateOf(filter, selected) === true;
-  return holds(match, (filter) => stateOf(filter, selected) !== false) && !holds(exclude ?? {}, surely);
+  return anyOrAll(match, (filter) => stateOf(filter, selected) !== false) && !anyOrAll(exclude ?? {}, surely);
 }
 
 /** Those of an ordered list of choices that can be the first to hold. */

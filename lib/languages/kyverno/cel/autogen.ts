@@ -1,3 +1,4 @@
+import { isRecord } from '../../../json/json.ts';
 import { templateOf } from '../../../kubernetes/pod-spec.ts';
 import type { AdmissionRequest } from '../../../kubernetes/request.ts';
 import type { KubernetesObject, Pod } from '../../../kubernetes/types.ts';
@@ -32,6 +33,9 @@ export function mutateTemplate(
   return replacedAt(request.object, workload.templatePath.split('.'), changed) as KubernetesObject;
 }
 
-function replacedAt(node: object, [step, ...rest]: string[], value: object): object {
-  return step ? { ...node, [step]: replacedAt((node as Record<string, object>)[step] as object, rest, value) } : value;
+/** A copy that has the value at the end of the steps, and shares the rest. */
+export function replacedAt(node: unknown, [step, ...rest]: readonly string[], value: unknown): unknown {
+  if (step === undefined) return value;
+  if (Array.isArray(node)) return node.with(Number(step), replacedAt(node[Number(step)], rest, value));
+  return isRecord(node) ? { ...node, [step]: replacedAt(node[step], rest, value) } : node;
 }

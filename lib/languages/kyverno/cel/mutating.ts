@@ -1,12 +1,11 @@
-import type { JsonObject } from '../../../json/json.ts';
 import type { AdmissionRequest } from '../../../kubernetes/request.ts';
 import type { KubernetesObject } from '../../../kubernetes/types.ts';
 import { type PureMutator, Refusal } from '../../../policy/policy.ts';
-import { Reads, settle } from '../../../policy/reads.ts';
+import { once } from '../../../support/remembered.ts';
 import { Fault } from '../../native/faults.ts';
 import { applyMutation, type MutatingLogic } from '../../native/mutating.ts';
-import { type Annotation, evaluateAnnotations, meetsConditions, publishAnnotations } from '../../native/steps.ts';
-import type { Review } from '../review.ts';
+import { evaluateAnnotations, meetsConditions, publishAnnotations } from '../../native/steps.ts';
+import { type Review, settleReview } from '../review.ts';
 import { sparingJobTemplate } from '../upkeep.ts';
 import { mutateTemplate } from './autogen.ts';
 import { type CelException, coveringExceptions, type KyvernoLogic, KyvernoScope } from './scope.ts';
@@ -19,15 +18,10 @@ export function celMutatingPolicy(
   load: () => CelMutation,
   autogen: boolean,
 ): PureMutator {
-  let logic: CelMutation | undefined;
+  const logic = once(load);
   return {
     ...traits,
-    mutate(request, context) {
-      logic ??= load();
-      const loaded = logic;
-      const review = { request, context, reads: new Reads(context) };
-      return settle(() => mutateRequest(loaded, review, autogen));
-    },
+    mutate: (request, context) => settleReview(request, context, (review) => mutateRequest(logic(), review, autogen)),
   };
 }
 
@@ -54,17 +48,9 @@ function mutateRequest(logic: CelMutation, review: Review, autogen: boolean): Ku
 function mutate(logic: CelMutation, review: Review, covering: readonly CelException[]): KubernetesObject {
   const scope = new KyvernoScope(logic, review, covering);
   if (!unlessFault(logic, meetsConditions(logic, scope))) return review.request.object;
-  for (const mutation of logic.mutations) {
-    scope.object = {
-      ...unlessFault<JsonObject>(
-        logic,
-        applyMutation(mutation, logic, scope, (after) => after),
-      ),
-    };
-  }
-  publishAnnotations(
-    evaluateAnnotations(logic, scope).map((each) => unlessFault<Annotation>(logic, each)),
-    review.context,
-  );
+  for (const mutation of logic.mutations)
+    scope.object = { ...unlessFault(logic, applyMutation(mutation, logic, scope)) };
+  const annotations = evaluateAnnotations(logic, scope).map((each) => unlessFault(logic, each));
+  publishAnnotations(annotations, review.context);
   return scope.object as KubernetesObject;
 }

@@ -3,9 +3,9 @@
 import type { ResourceType } from '../../../kubernetes/resources.ts';
 import { Boxed } from '../../cel/values.ts';
 import type { Logic } from '../../native/definition.ts';
-import type { Fault } from '../../native/faults.ts';
+import { Fault } from '../../native/faults.ts';
 import { Scope } from '../../native/scope.ts';
-import { meetsConditions } from '../../native/steps.ts';
+import { type Annotation, evaluateAnnotations, meetsConditions, publishAnnotations } from '../../native/steps.ts';
 import { isValid, type Validity } from '../exceptions.ts';
 import type { Review } from '../review.ts';
 
@@ -68,4 +68,12 @@ export function coveringExceptions(
   return covering.some(({ images, allowedValues }) => images.length + allowedValues.length === 0)
     ? undefined
     : (fault ?? covering);
+}
+
+/** Publishes the audit annotations that can be worked out, and gives the faults of the others. */
+export function annotate(scope: KyvernoScope): Fault[] {
+  const found = evaluateAnnotations(scope.logic, scope);
+  const annotations = found.filter((each): each is Annotation => !(each instanceof Fault));
+  publishAnnotations(annotations, scope.review.context);
+  return found.filter((each) => each instanceof Fault);
 }

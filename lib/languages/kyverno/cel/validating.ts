@@ -2,12 +2,12 @@ import type { ValidatingPolicy } from '../../../policy/policy.ts';
 import { changesTemplate, inTemplate, workloadOf } from '../../../policy/workloads.ts';
 import type { ValidatingLogic } from '../../native/definition.ts';
 import { Fault } from '../../native/faults.ts';
-import { type Annotation, evaluateAnnotations, meetsConditions, publishAnnotations } from '../../native/steps.ts';
+import { meetsConditions } from '../../native/steps.ts';
 import { judge } from '../../native/validating.ts';
 import { type Judging, judging, type Verdict } from '../judging.ts';
 import type { Review } from '../review.ts';
 import { isCleanup, isReplicaSetUpkeep } from '../upkeep.ts';
-import { coveringExceptions, type KyvernoLogic, KyvernoScope } from './scope.ts';
+import { annotate, coveringExceptions, type KyvernoLogic, KyvernoScope } from './scope.ts';
 
 interface CelValidation extends KyvernoLogic, ValidatingLogic {
   /** It says nothing of DELETE, and so is not meant to keep a namespace from going. */
@@ -43,13 +43,7 @@ function validate(logic: CelValidation, review: Review): Verdict {
   const meets = meetsConditions(logic, scope);
   if (meets === false) return 'skip';
   if (meets !== true && logic.failurePolicy === 'Ignore') throw meets.toError();
-  const findings = meets === true ? judge(logic, scope) : [meets];
-  const annotations = meets === true ? evaluateAnnotations(logic, scope) : [];
-  publishAnnotations(
-    annotations.filter((each): each is Annotation => !(each instanceof Fault)),
-    review.context,
-  );
-  findings.push(...annotations.filter((each) => each instanceof Fault));
+  const findings = meets === true ? [...judge(logic, scope), ...annotate(scope)] : [meets];
   return findings.length === 0
     ? 'pass'
     : findings.map((found) => (found instanceof Fault ? found.toViolation(422) : found));

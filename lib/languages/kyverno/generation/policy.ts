@@ -9,14 +9,13 @@ import { selectsNamespace } from '../../../policy/namespace-selection.ts';
 import { evaluate } from '../../cel/program.ts';
 import { Failure, type Value } from '../../cel/values.ts';
 import type { Expression } from '../../native/definition.ts';
-import { Fault, faultIn } from '../../native/faults.ts';
+import { Fault, faultIn, throwIfFault } from '../../native/faults.ts';
 import { applyMutation, type MutatingLogic } from '../../native/mutating.ts';
 import { meetsConditions } from '../../native/steps.ts';
 import { JsonWriter } from '../../native/to-json.ts';
 import { type CelException, coveringExceptions, type Handle, type KyvernoLogic, KyvernoScope } from '../cel/scope.ts';
-import type { Review } from '../review.ts';
 import { readState } from '../state.ts';
-import { listState, placed, settledReview } from './rule.ts';
+import { generationOf, listState, placed } from './rule.ts';
 
 type Traits = Omit<Generation, 'generate'>;
 
@@ -67,31 +66,23 @@ function itemsOf(value: Json): KubernetesObject[] {
   return (Array.isArray(value.items) ? value.items : [value]) as unknown as KubernetesObject[];
 }
 
-/** There is no request to let pass, so a fault is an error under any failure policy. */
-function sound<T>(result: T | Fault): T {
-  if (result instanceof Fault) throw result.toError();
-  return result;
-}
-
 function valueIn(scope: KyvernoScope, expression: Expression): Value {
   const value = evaluate(expression.program, scope, scope.account);
-  return value instanceof Failure ? sound<never>(faultIn(expression, value)) : value;
+  return value instanceof Failure ? throwIfFault<never>(faultIn(expression, value)) : value;
 }
 
+/** There is no request to let pass, so a fault is an error under any failure policy. */
 function celGeneration<L extends KyvernoLogic>(
   traits: Traits,
   load: () => L,
   work: (logic: L, scope: KyvernoScope, covering: readonly CelException[]) => Wanted,
 ): Generation {
-  let logic: L | undefined;
-  const run = (review: Review): Wanted => {
-    logic ??= load();
-    const covering = sound(coveringExceptions(logic, review));
+  return generationOf(traits, load, (logic, review) => {
+    const covering = throwIfFault(coveringExceptions(logic, review));
     if (!covering) return { excepted: true };
     const scope = new KyvernoScope(logic, review, covering);
-    return sound(meetsConditions(logic, scope)) ? work(logic, scope, covering) : {};
-  };
-  return { ...traits, generate: (request, context) => settledReview(request, context, run) };
+    return throwIfFault(meetsConditions(logic, scope)) ? work(logic, scope, covering) : {};
+  });
 }
 
 export function celGeneratingPolicy(traits: Traits, load: () => GeneratingLogic): Generation {
@@ -112,9 +103,9 @@ export function celPatchingPolicy(traits: Traits, load: () => PatchingLogic): Ge
         { ...review, request: { ...review.request, kind, object: before } },
         covering,
       );
-      if (!sound(meetsConditions({ ...logic, matchConditions: logic.targets?.conditions ?? [] }, scope))) return [];
-      for (const mutation of logic.mutations)
-        scope.object = sound(applyMutation(mutation, logic, scope, (after) => after));
+      if (!throwIfFault(meetsConditions({ ...logic, matchConditions: logic.targets?.conditions ?? [] }, scope)))
+        return [];
+      for (const mutation of logic.mutations) scope.object = throwIfFault(applyMutation(mutation, logic, scope));
       return equalJson(before, scope.object) ? [] : { before, after: scope.object as KubernetesObject };
     }),
   }));

@@ -1,21 +1,20 @@
 // A ClusterPolicy's `generate` rule, or its `mutate` rule with `targets`, as a Generation.
 
 import { equalJson, isRecord, type Json, type JsonObject } from '../../../json/json.ts';
-import type { AdmissionRequest } from '../../../kubernetes/request.ts';
 import type { ResourceType } from '../../../kubernetes/resources.ts';
 import type { LabelSelector } from '../../../kubernetes/selector.ts';
 import type { KubernetesObject } from '../../../kubernetes/types.ts';
-import type { Generation, GenerationContext, Wanted } from '../../../policy/generation.ts';
-import { Reads, settle } from '../../../policy/reads.ts';
+import type { Generation, Wanted } from '../../../policy/generation.ts';
+import { once } from '../../../support/remembered.ts';
 import { EvaluationError, startMeter } from '../../jmespath/meter.ts';
 import { found } from '../../jmespath/operators.ts';
 import { hasWildcard, matchesWildcard } from '../../jmespath/wildcard.ts';
-import type { Review, RuleContext } from '../review.ts';
+import { type Review, type RuleContext, settleReview } from '../review.ts';
 import type { Loop } from '../rules/checks.ts';
 import { conditionsMet } from '../rules/conditions.ts';
 import type { Change } from '../rules/mutating.ts';
 import { enter, type Rule, type Rules, rulesFor, waiversFor } from '../rules/rule.ts';
-import { readState } from '../state.ts';
+import { checkNamespace, readState } from '../state.ts';
 import type { Template, Variables } from '../variables.ts';
 
 export type Work = (variables: Variables) => Wanted;
@@ -33,34 +32,31 @@ interface Target extends Pick<Loop, 'context' | 'preconditions'> {
   place: Template<{ name?: string; namespace?: string; selector?: LabelSelector }>;
 }
 
-/** Runs `work` again after each read that it has to wait for. */
-export function settledReview(
-  request: AdmissionRequest,
-  given: GenerationContext,
-  work: (review: Review) => Wanted,
-): Wanted | Promise<Wanted> {
-  // The rest of a Context is for admission alone.
-  const context = given as RuleContext;
-  const review = { request, context, reads: new Reads(context) };
-  return settle(() => {
-    startMeter(context);
-    return work(review);
-  });
+/** `load` is called on first use. */
+export function generationOf<T>(
+  traits: Omit<Generation, 'generate'>,
+  load: () => T,
+  work: (loaded: T, review: Review) => Wanted,
+): Generation {
+  const loaded = once(load);
+  const generate: Generation['generate'] = (request, context) =>
+    // The rest of a Context is for admission alone.
+    settleReview(request, context as RuleContext, (review) => {
+      startMeter(context);
+      return work(loaded(), review);
+    });
+  return { ...traits, generate };
 }
 
-/** `load` is called on first use. */
 export function generatingRule(traits: Omit<Generation, 'generate'>, load: () => Rules<Rule<Work>>): Generation {
-  let loaded: Rules<Rule<Work>> | undefined;
-  const work = (review: Review): Wanted => {
-    loaded ??= load();
+  return generationOf(traits, load, (loaded, review) => {
     const candidate = { review, selected: loaded.selected };
     for (const rule of rulesFor(loaded, review)) {
       const variables = enter(rule, candidate);
       if (variables) return waiversFor(rule, candidate, variables) ? rule.body(variables) : { excepted: true };
     }
     return {};
-  };
-  return { ...traits, generate: (request, context) => settledReview(request, context, work) };
+  });
 }
 
 export function listState(review: Review, query: Parameters<typeof readState>[1]): KubernetesObject[] {
@@ -81,7 +77,7 @@ export function generatePattern(types: readonly ResourceType[], pattern: Templat
     const { name, namespace = home, data, clone, cloneList } = pattern(variables);
     const [{ apiVersion, kind }] = types as [ResourceType];
     const source = (clone ?? cloneList)?.namespace || home;
-    if (home && source !== home) throw new EvaluationError(`a policy in ${home} can read only that namespace`);
+    checkNamespace(source, home);
     if (clone) {
       const query = { apiVersion, kind, namespace: source, name: String(clone.name) };
       if (source === namespace && clone.name === name) return {};

@@ -2,10 +2,12 @@
 
 import { referenceOf } from '../../../images/names.ts';
 import { MAX_IMAGES } from '../../../images/scoped.ts';
-import { getOwn, isRecord, type Json, type JsonObject } from '../../../json/json.ts';
+import { getOwn, type JsonObject } from '../../../json/json.ts';
+import { CONTAINER_LISTS } from '../../../kubernetes/pod-spec.ts';
 import type { Reads } from '../../../policy/reads.ts';
 import { imagesIn } from '../../../policy/with-images.ts';
 import { describeImage } from '../../jmespath/images.ts';
+import { replacedAt } from '../cel/autogen.ts';
 import { stepsToPod } from '../variables.ts';
 
 export interface Extractor {
@@ -21,8 +23,6 @@ export interface Place {
   /** The old object has the same image there, under the same name. */
   unchanged: boolean;
 }
-
-export const CONTAINER_LISTS: readonly string[] = ['initContainers', 'containers', 'ephemeralContainers'];
 
 export function containerExtractors(kind: string, lists: readonly string[] = CONTAINER_LISTS): Extractor[] {
   const steps = stepsToPod(kind);
@@ -65,12 +65,6 @@ export function withDigests(object: JsonObject, places: readonly Place[], reads:
   return tagged.reduce((result, { image, path }) => {
     const digest = digests[images.indexOf(image)];
     if (digest?.status !== 'fulfilled') return result;
-    return replaced(result, path, `${describeImage(image).reference}@${digest.value}`) as JsonObject;
+    return replacedAt(result, path, `${describeImage(image).reference}@${digest.value}`) as JsonObject;
   }, object);
-}
-
-function replaced(node: Json, [step, ...rest]: readonly string[], text: string): Json {
-  if (step === undefined) return text;
-  if (Array.isArray(node)) return node.with(Number(step), replaced(node[Number(step)] as Json, rest, text));
-  return isRecord(node) ? { ...node, [step]: replaced(node[step] as Json, rest, text) } : node;
 }

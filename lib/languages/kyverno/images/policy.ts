@@ -5,26 +5,26 @@ import { MAX_IMAGES } from '../../../images/scoped.ts';
 import type { Certificate, Claim, Statement } from '../../../images/source.ts';
 import { getOwn, type JsonObject } from '../../../json/json.ts';
 import { parseImage } from '../../../kubernetes/image.ts';
-import type { AdmissionRequest } from '../../../kubernetes/request.ts';
+import { CONTAINER_LISTS } from '../../../kubernetes/pod-spec.ts';
 import type { KubernetesObject } from '../../../kubernetes/types.ts';
 import { type PureMutator, Refusal, type ValidatingPolicy, type Violation } from '../../../policy/policy.ts';
 import { Reads, settle } from '../../../policy/reads.ts';
-import { remembered } from '../../../support/remembered.ts';
+import { once, remembered } from '../../../support/remembered.ts';
 import { Account, evaluate, evaluateNested, type Program } from '../../cel/program.ts';
 import { Failure, isList, type List, noOverload, type Value } from '../../cel/values.ts';
 import { describeImage } from '../../jmespath/images.ts';
 import type { ValidatingLogic } from '../../native/definition.ts';
-import { Fault } from '../../native/faults.ts';
+import { Fault, throwIfFault } from '../../native/faults.ts';
 import type { Scope } from '../../native/scope.ts';
-import { type Annotation, evaluateAnnotations, meetsConditions, publishAnnotations } from '../../native/steps.ts';
+import { meetsConditions } from '../../native/steps.ts';
 import { judge } from '../../native/validating.ts';
 import { mutateTemplate } from '../cel/autogen.ts';
-import { type CelException, coveringExceptions, type KyvernoLogic, KyvernoScope } from '../cel/scope.ts';
-import type { Review } from '../review.ts';
+import { annotate, type CelException, coveringExceptions, type KyvernoLogic, KyvernoScope } from '../cel/scope.ts';
+import { type Review, settleReview } from '../review.ts';
 import { type Attestor, anchorOf, type Identity, type Logs, matchesRegExp } from './attestors.ts';
 import { getMetadata } from './data.ts';
 import { type Findings, findingsOn, TOO_MANY } from './findings.ts';
-import { CONTAINER_LISTS, containerExtractors, placesIn, withDigests } from './places.ts';
+import { containerExtractors, placesIn, withDigests } from './places.ts';
 
 export interface CosignAttestor {
   key?: { data?: string; kms?: string };
@@ -202,33 +202,24 @@ export function getImageData(image: string): Value {
 
 /** Undefined where an exception or a match condition leaves the request out. */
 function enter(loaded: Loaded, review: Review, fresh: boolean): ImageScope | undefined {
-  const covering = coveringExceptions(loaded.logic, review);
-  if (covering instanceof Fault) throw covering.toError();
+  const covering = throwIfFault(coveringExceptions(loaded.logic, review));
   const scope = covering && new ImageScope(loaded, review, covering, fresh);
-  const meets = scope && meetsConditions(loaded.logic, scope);
-  if (meets instanceof Fault) throw meets.toError();
-  return meets ? scope : undefined;
+  return scope && throwIfFault(meetsConditions(loaded.logic, scope)) ? scope : undefined;
 }
 
 /** With `autogen`, it pins the template of a workload too. `load` is called on first use. */
 export function imageMutation(traits: Omit<PureMutator, 'mutate'>, load: () => Loaded, autogen: boolean): PureMutator {
-  let loaded: Loaded | undefined;
-  return {
-    ...traits,
-    mutate(given, context) {
-      loaded ??= load();
-      const policy = loaded;
-      const reads = new Reads(context);
-      const pin = (request: AdmissionRequest): KubernetesObject => {
-        const { object, oldObject, kind } = request;
-        if (!object || !enter(policy, { request, context, reads }, false)) return object;
-        const places = placesIn(object, oldObject, containerExtractors(kind.kind));
-        const matching = places.filter(({ image }) => matchesImage(policy.settings, image));
-        return withDigests(object as unknown as JsonObject, matching, reads) as unknown as KubernetesObject;
-      };
-      return settle(() => (autogen ? mutateTemplate(given, pin) : pin(given)));
-    },
+  const policy = once(load);
+  const pin = (review: Review): KubernetesObject => {
+    const { object, oldObject, kind } = review.request;
+    if (!object || !enter(policy(), review, false)) return object;
+    const places = placesIn(object, oldObject, containerExtractors(kind.kind));
+    const matching = places.filter(({ image }) => matchesImage(policy().settings, image));
+    return withDigests(object as unknown as JsonObject, matching, review.reads) as unknown as KubernetesObject;
   };
+  const pinTemplate = (review: Review): KubernetesObject =>
+    mutateTemplate(review.request, (request) => pin({ ...review, request }));
+  return { ...traits, mutate: (request, context) => settleReview(request, context, autogen ? pinTemplate : pin) };
 }
 
 interface ValidationRun {
@@ -240,17 +231,16 @@ interface ValidationRun {
 const verifiedIn = new WeakMap<object, Promise<ReadonlySet<string> | undefined>[]>();
 
 export function imageValidation(traits: Omit<ValidatingPolicy, 'validate'>, load: () => Loaded): ValidatingPolicy {
-  let loaded: Loaded | undefined;
+  const loaded = once(load);
   return {
     ...traits,
     async validate(request, context) {
-      loaded ??= load();
-      const policy = loaded;
+      const policy = loaded();
       const review = { request, context, reads: new Reads(context) };
       const run = async (fresh: boolean): Promise<ValidationRun> =>
         settle(() => {
           const scope = enter(policy, review, fresh);
-          return { scope, first: scope && firstFinding(policy.logic, scope) };
+          return { scope, first: scope && firstFailure(policy.logic, scope) };
         });
       const isUnverified = (scope: ImageScope | undefined): boolean =>
         policy.settings.required && Boolean(scope?.matched.some((image) => !scope.verified.has(image)));
@@ -277,7 +267,7 @@ export function imageValidation(traits: Omit<ValidatingPolicy, 'validate'>, load
   };
 }
 
-function firstFinding(logic: ValidatingLogic, scope: ImageScope): Violation | Fault | undefined {
+function firstFailure(logic: ValidatingLogic, scope: ImageScope): Violation | Fault | undefined {
   const { settings, review } = scope;
   const { object, oldObject, kind } = review.request;
   const lists = CONTAINER_LISTS.flatMap((list) =>
@@ -310,12 +300,8 @@ function firstFinding(logic: ValidatingLogic, scope: ImageScope): Violation | Fa
   const bare = settings.verifyDigest && scope.matched.find((image) => !image.includes('@') && needsDigest(image));
   // Where the tag could not be resolved, the validation has the better message.
   if (bare && !first) return { message: `image ${bare} does not have a digest` };
-  const annotations = evaluateAnnotations(logic, scope);
-  publishAnnotations(
-    annotations.filter((each): each is Annotation => !(each instanceof Fault)),
-    review.context,
-  );
-  return first ?? annotations.find((each) => each instanceof Fault);
+  const [fault] = annotate(scope);
+  return first ?? fault;
 }
 
 /** `found` is the first validation that failed, or else the images that nothing verified. */

@@ -1,7 +1,7 @@
 // CEL inside a ClusterPolicy: `validate.cel`, and the policy's own match conditions.
 
 import type { Logic, ValidatingLogic } from '../../native/definition.ts';
-import { Fault } from '../../native/faults.ts';
+import { Fault, throwIfFault } from '../../native/faults.ts';
 import { findParams, type ParamSource } from '../../native/params.ts';
 import { Scope } from '../../native/scope.ts';
 import { meetsConditions } from '../../native/steps.ts';
@@ -12,9 +12,7 @@ import type { Check } from './checks.ts';
 /** The first expression that fails or errs is the verdict, whatever the policy's `failurePolicy`. */
 export function celCheck(rule: string, logic: ValidatingLogic, source?: ParamSource): Check {
   return ({ review: { request, context, reads } }) => {
-    const allParams = findParams(source, request, context, reads);
-    if (allParams instanceof Fault) throw allParams.toError();
-    for (const params of allParams) {
+    for (const params of throwIfFault(findParams(source, request, context, reads))) {
       const scope = new Scope(logic, request, params, reads);
       const meets = meetsConditions(logic, scope);
       if (meets === false) return 'skip';
@@ -28,9 +26,5 @@ export function celCheck(rule: string, logic: ValidatingLogic, source?: ParamSou
 
 /** The API server tests these before it calls Kyverno, so an error counts under the `failurePolicy`. */
 export function celConditions(logic: Logic): (review: Review) => boolean {
-  return ({ request, reads }) => {
-    const meets = meetsConditions(logic, new Scope(logic, request, null, reads));
-    if (meets instanceof Fault) throw meets.toError();
-    return meets;
-  };
+  return ({ request, reads }) => throwIfFault(meetsConditions(logic, new Scope(logic, request, null, reads)));
 }

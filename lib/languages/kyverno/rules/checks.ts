@@ -117,13 +117,11 @@ export function foreachCheck(loops: readonly CheckedLoop[]): Check {
     let listError: EvaluationError | undefined;
     for (const loop of loops) {
       const list = attempt(() => loop.list(variables) ?? null);
-      if (list instanceof EvaluationError) listError = list;
-      for (const [index, element] of (list instanceof EvaluationError
-        ? []
-        : Array.isArray(list)
-          ? list
-          : [list]
-      ).entries()) {
+      if (list instanceof EvaluationError) {
+        listError = list;
+        continue;
+      }
+      for (const [index, element] of (Array.isArray(list) ? list : [list]).entries()) {
         if (element === null || subject.spared?.has(element)) continue;
         const verdict = checkElement(loop, element, variables.withElement(element, index, loop.depth), subject);
         if (typeof verdict !== 'string') return verdict;

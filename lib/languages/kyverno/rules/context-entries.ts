@@ -3,7 +3,7 @@
 import type { Json, JsonObject } from '../../../json/json.ts';
 import type { ResourceType } from '../../../kubernetes/resources.ts';
 import { attempt, EvaluationError } from '../../jmespath/meter.ts';
-import { readState, reviewAccess } from '../state.ts';
+import { checkNamespace, readState, reviewAccess } from '../state.ts';
 import type { Template, Variables } from '../variables.ts';
 
 /** A `jmesPath` over a value that the entry got. */
@@ -28,11 +28,6 @@ export function variableEntry({ name, value, transform, query, fallback }: Varia
     if (output === null) throw new EvaluationError(`the variable ${name} evaluated to null`);
     return output;
   };
-}
-
-/** The reads of a namespaced policy stay in its namespace. */
-function checkNamespace(namespace: string | undefined, home: string | undefined): void {
-  if (home && namespace !== home) throw new EvaluationError(`a policy in ${home} can read only that namespace`);
 }
 
 function notFound(kind: string, { namespace, name }: { namespace?: string; name?: string }): EvaluationError {

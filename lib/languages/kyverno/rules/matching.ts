@@ -3,7 +3,6 @@
 import type { AdmissionRequest, Operation } from '../../../kubernetes/request.ts';
 import { isClusterScoped, isNamespaceRequest } from '../../../kubernetes/rule.ts';
 import { type LabelSelector, type Labels, matchesSelector } from '../../../kubernetes/selector.ts';
-import type { KubernetesObject } from '../../../kubernetes/types.ts';
 import { EvaluationError } from '../../jmespath/meter.ts';
 import { matchesAny, matchesWildcard } from '../../jmespath/wildcard.ts';
 import type { Review } from '../review.ts';
@@ -53,9 +52,12 @@ export interface Candidate {
   forException?: boolean;
 }
 
-export function matchesFilters({ any, all }: Filters, candidate: Candidate): boolean {
-  const holds = (filter: Filter): boolean => matchesResource(filter, candidate) && matchesUser(filter, candidate);
+export function anyOrAll({ any, all }: Filters, holds: (filter: Filter) => boolean): boolean {
   return any?.some(holds) ?? all?.every(holds) ?? false;
+}
+
+export function matchesFilters(filters: Filters, candidate: Candidate): boolean {
+  return anyOrAll(filters, (filter) => matchesResource(filter, candidate) && matchesUser(filter, candidate));
 }
 
 function matchesResource(filter: Filter, candidate: Candidate): boolean {
@@ -105,8 +107,7 @@ export function selectsNamespace(selector: LabelSelector, { review, selected }: 
   if (isClusterScoped(request)) return selects(selector, {});
   const known = selected[JSON.stringify(selector)];
   if (known !== undefined) return known;
-  const query = { apiVersion: 'v1', kind: 'Namespace', name: request.namespace as string };
-  const namespace = reads.demand('namespace', (state) => state.get<KubernetesObject>(query));
+  const namespace = reads.namespace(request.namespace as string);
   if (!namespace) throw new EvaluationError('namespace not found');
   return selects(selector, namespace.metadata.labels);
 }

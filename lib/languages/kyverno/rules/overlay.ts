@@ -2,11 +2,14 @@
 
 import { cloneJson, getOwn, isRecord, type Json, type JsonObject, setOwn } from '../../../json/json.ts';
 import { spend } from '../../jmespath/meter.ts';
-import { type AnchorSign, readKey } from './anchors.ts';
+import { hasAnchor, isCondition, readKey } from './anchors.ts';
 import { compilePattern, Walk } from './patterns.ts';
 
 /** The sign of the condition that did not hold. */
 type Unmet = '' | '<';
+
+/** The anchors that a patch can have. */
+const SIGNS = ['', '<', '+'] as const;
 
 /** Undefined when a condition does not hold, or nothing is left to patch. */
 export function resolveAnchors(overlay: JsonObject, object: JsonObject): JsonObject | undefined {
@@ -16,13 +19,6 @@ export function resolveAnchors(overlay: JsonObject, object: JsonObject): JsonObj
 
 const memberOf = (value: Json | undefined, key: string): Json | undefined =>
   isRecord(value) ? getOwn(value as JsonObject, key) : undefined;
-const isCondition = (sign: AnchorSign | undefined): boolean => sign === '' || sign === '<';
-
-function hasAnchor(patch: Json, signs: readonly (AnchorSign | undefined)[] = ['', '<', '+']): boolean {
-  if (typeof patch !== 'object' || patch === null) return false;
-  return Object.entries(patch).some(([key, member]) => signs.includes(readKey(key).sign) || hasAnchor(member, signs));
-}
-
 /** Edits the patch. */
 function resolve(patch: Json, value: Json | undefined): Unmet | undefined {
   spend(4);
@@ -62,7 +58,7 @@ function holds(pattern: Json, value: Json | undefined): boolean {
 
 /** An item with anchors adds one patch, by name, for each of the object's items that meets its conditions. */
 function resolveList(patch: Json[], value: Json | undefined): Unmet | undefined {
-  for (const item of patch.filter((each) => hasAnchor(each))) {
+  for (const item of patch.filter((each) => hasAnchor(each, SIGNS))) {
     const isGlobal = hasAnchor(item, ['<']);
     // As in Kyverno, one copy serves all items, so the first one to reach a `+()` settles it for the rest.
     const copy = cloneJson(item);
@@ -84,7 +80,7 @@ function withoutConditions(patch: Json): Json | undefined {
   if (typeof patch !== 'object' || patch === null) return patch;
   if (Array.isArray(patch)) {
     const items = patch
-      .map((item) => (hasAnchor(item) ? undefined : withoutConditions(item)))
+      .map((item) => (hasAnchor(item, SIGNS) ? undefined : withoutConditions(item)))
       .filter((item) => item !== undefined);
     return items.length > 0 || patch.length === 0 ? items : undefined;
   }

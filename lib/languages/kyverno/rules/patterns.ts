@@ -3,7 +3,7 @@
 import { getOwn, isRecord, type Json, type JsonObject } from '../../../json/json.ts';
 import { spend } from '../../jmespath/meter.ts';
 import { hasWildcard, matchesWildcard } from '../../jmespath/wildcard.ts';
-import { type PatternKey, readKey } from './anchors.ts';
+import { hasAnchor, isCondition, type PatternKey, readKey } from './anchors.ts';
 import { scalarTest } from './scalar-patterns.ts';
 
 export interface Mismatch {
@@ -93,11 +93,6 @@ function listMatcher(pattern: Json[]): Matcher {
   };
 }
 
-function hasAnchors(pattern: Json): boolean {
-  if (typeof pattern !== 'object' || pattern === null) return false;
-  return Object.entries(pattern).some(([key, member]) => (readKey(key).sign ?? '+') !== '+' || hasAnchors(member));
-}
-
 function mapMatcher(pattern: JsonObject, keys: readonly string[]): Matcher {
   const isMetadata = keys.at(-2) === 'metadata' && ['labels', 'annotations'].includes(keys.at(-1) as string);
   const members = Object.keys(pattern)
@@ -118,7 +113,7 @@ function mapMatcher(pattern: JsonObject, keys: readonly string[]): Matcher {
   const tracked = anchors.filter(({ sign }) => sign === '' || sign === '^');
   // What may lead to a skip comes first, and in reverse order.
   const others = members.filter((member) => !anchors.includes(member));
-  const early = others.filter(({ sign, pattern: inner }) => sign === '<' || hasAnchors(inner));
+  const early = others.filter(({ sign, pattern: inner }) => sign === '<' || hasAnchor(inner, ['', '<', 'X', '=', '^']));
   const rest = [...early.toReversed(), ...others.filter((member) => !early.includes(member))];
 
   return (value, walk) => {
@@ -153,8 +148,8 @@ function keyIn(map: JsonObject, member: Member, isMetadata: boolean): string {
   // Kyverno takes any of them by chance. One that fails lets nothing through that Kyverno might refuse.
   const keys = Object.keys(map).filter((key) => matchesWildcard(member.key, key));
   const fits = (key: string): boolean => !member.match(map[key] as Json, new Walk());
-  const isCondition = member.sign === '' || member.sign === '<';
-  return keys.find((key) => fits(key) === isCondition) ?? keys[0] ?? member.key;
+
+  return keys.find((key) => fits(key) === isCondition(member.sign)) ?? keys[0] ?? member.key;
 }
 
 function matchMember({ sign, pattern, match }: Member, map: JsonObject, key: string, walk: Walk): Mismatch | undefined {
@@ -162,7 +157,7 @@ function matchMember({ sign, pattern, match }: Member, map: JsonObject, key: str
   if (sign === undefined && pattern === '*') return (value ?? null) === null ? here() : undefined;
   if (sign !== undefined && value === undefined) return sign === '' ? here('unmet') : undefined;
   const mismatch = sign === 'X' ? here('forbidden') : match(value ?? null, walk);
-  return mismatch && (sign === '' || sign === '<' ? here('unmet') : under(key, mismatch));
+  return mismatch && (isCondition(sign) ? here('unmet') : under(key, mismatch));
 }
 
 /** Each item of the pattern must match some item of the list. */

@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { refuseIfQuick } from './quick.ts';
 
 const running = new Set<any>();
 process.on('exit', () => {
@@ -11,6 +12,7 @@ for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => process.e
 
 /** Starts a program that ends with the test process at the latest. */
 export function start(command, args, options = {}) {
+  refuseIfQuick(command);
   const child = spawn(command, args, options);
   running.add(child);
   const started = {

@@ -3,11 +3,10 @@ import { createHash } from 'node:crypto';
 import { existsSync, lstatSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, unlinkSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
+import { refuseIfQuick } from './quick.ts';
 
 const CACHE = join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'pratique');
 export const IS_CI = process.env.CI === 'true';
-/** Set by `npm run test:quick`, under which no program is found, and a test that needs one is skipped. */
-const IS_QUICK = process.env.PRATIQUE_QUICK_TESTS === 'true';
 
 /** Programs that tests need, in groups that conda-forge installs together. */
 export const TOOL_SETS: Record<string, { programs: string[]; packages: string[] }> = {
@@ -52,7 +51,7 @@ const findOnPath = (name) => findIn((process.env.PATH ?? '').split(delimiter), n
  * hide a fault in the set. Elsewhere KUBEBUILDER_ASSETS, which is a deliberate choice, comes first and PATH last.
  */
 export function findTool(name) {
-  if (IS_QUICK) return undefined;
+  refuseIfQuick(name);
   const set = Object.keys(TOOL_SETS).find((candidate) => TOOL_SETS[candidate].programs.includes(name));
   if (!set) return findOnPath(name);
   const own = findIn([join(prefixOf(installNameOf(set)), 'bin')], FILE_NAMES[name] ?? name);
@@ -112,7 +111,7 @@ export function needs(...programs) {
   const missing = programs.filter((name) => !findTool(name));
   if (missing.length === 0) return {};
   const reason = `${missing.join(', ')} not found`;
-  if (IS_CI && !IS_QUICK) throw new Error(reason);
+  if (IS_CI) throw new Error(reason);
   return { skip: `SKIPPED: ${reason}` };
 }
 

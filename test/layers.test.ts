@@ -49,19 +49,37 @@ test('each layer imports only from those before it', () => {
   );
 });
 
-test('no two folders import each other, directly or through others', () => {
+function refuseCircles(imports) {
   const edges = new Map();
-  for (const [from, to] of OWN.map(({ file, target }) => [dirname(file), dirname(target)])) {
-    if (from !== to) edges.set(from, (edges.get(from) ?? new Set()).add(to));
-  }
+  for (const [from, to] of imports) edges.set(from, (edges.get(from) ?? new Set()).add(to));
   const cleared = new Set();
-  const visit = (folder, path) => {
-    assert.ok(!path.includes(folder), `a cycle: ${[...path.slice(path.indexOf(folder)), folder].join(' > ')}`);
-    if (cleared.has(folder)) return;
-    for (const next of edges.get(folder) ?? []) visit(next, [...path, folder]);
-    cleared.add(folder);
+  const visit = (node, path) => {
+    assert.ok(!path.includes(node), `a circle: ${[...path.slice(path.indexOf(node)), node].join(' > ')}`);
+    if (cleared.has(node)) return;
+    for (const next of edges.get(node) ?? []) visit(next, [...path, node]);
+    cleared.add(node);
   };
-  for (const folder of edges.keys()) visit(folder, []);
+  for (const node of edges.keys()) visit(node, []);
+}
+
+test('no two folders import each other, directly or through others', () => {
+  refuseCircles(OWN.map(({ file, target }) => [dirname(file), dirname(target)]).filter(([from, to]) => from !== to));
+});
+
+test('no two files import each other, directly or through others, and not even for types', () => {
+  // The one exception: the readers of scopes take their types from the plan, which calls them.
+  const isExcepted = ({ file, target }) =>
+    /^lib\/fleet\/(scope|stale-entry)/.test(file) && target === 'lib/fleet/plan.ts';
+  assert.ok(OWN.some(isExcepted), 'remove the exception');
+  refuseCircles(OWN.filter((each) => !isExcepted(each)).map(({ file, target }) => [file, target]));
+});
+
+test('no folder holds more than 30 files', () => {
+  const filesIn = (folder) => readdirSync(join(ROOT, folder), { withFileTypes: true }).filter((each) => each.isFile());
+  assert.deepEqual(
+    [...new Set(SOURCES.map(dirname))].filter((folder) => filesIn(folder).length > 30),
+    [],
+  );
 });
 
 test('run-time code knows no file, environment or package of the build', () => {

@@ -11,7 +11,7 @@ import type { ClusterEntry } from '../project/fleet-schema.ts';
 import { instantiate, type ProjectModule } from '../project/instantiate.ts';
 import type { Project } from '../project/load.ts';
 import { type ClusterChoice, isFleetWide, selectClusters } from '../project/select-clusters.ts';
-import { paint, printable, printDiagnostics } from '../terminal/output.ts';
+import { paint, printable, printWarning } from '../terminal/output.ts';
 import { type ClusterReport, outputOption, reportOn, withClusterOptions } from './cluster-options.ts';
 import { collect, EXIT, examples, projectOf } from './command.ts';
 
@@ -52,7 +52,7 @@ export function register(program: Command): void {
 async function canI(verb: string, target: string, options: Options, command: Command): Promise<void> {
   const project = await projectOf(command);
   const clusters = selectClusters(project.fleet, options);
-  const request = toQuestion(verb, target, options, (message) => printDiagnostics([{ severity: 'warning', message }]));
+  const request = toQuestion(verb, target, options, printWarning);
   const module = await instantiate(project);
   await reportOn(clusters, options, undefined, async (cluster) => {
     const report = describe(await decide(project, module, cluster, request, options.live === true), request);

@@ -150,24 +150,10 @@ async function retire(name: string, _: Options, command: Command): Promise<void>
   const editor = new FleetEditor(dir);
   editor.keepCredentials(index, credentials, credentials.slice(-1));
   editor.save();
-  const kept = Object.values(credentials.at(-1) ?? {}).map((hash) => hash.toLowerCase());
-  const tokens = storedTokens(dir, name);
-  if (tokens.length > 0)
-    storeTokens(
-      dir,
-      name,
-      tokens.filter((token) => kept.includes(hashCredential(token))),
-    );
-  const retired = credentials
-    .slice(0, -1)
-    .flatMap((credential) => Object.values(credential).map((hash) => hash.toLowerCase()));
-  if (store)
-    await pushTokens(
-      store,
-      name,
-      [],
-      retired.filter((hash) => !kept.includes(hash)),
-    );
+  const kept = hashesOf(credentials.slice(-1));
+  if (storedTokens(dir, name).length > 0) storeTokens(dir, name, tokensWith(kept, dir, name));
+  const retired = hashesOf(credentials).filter((hash) => !kept.includes(hash));
+  if (store) await pushTokens(store, name, [], retired);
   console.log(
     `Retired ${plural(credentials.length - 1, 'credential')} of "${name}". Once "pratique doctor --cluster ${name}" passes, run:\n  serverless deploy`,
   );
@@ -178,13 +164,21 @@ async function share(dir: string): Promise<void> {
   if (!store)
     throw new UserError('fleet.yaml names no store', 'add "tokens: { ssm: /pratique/tokens, region: REGION }"');
   for (const { name, credentials = [] } of clusters) {
-    const hashes = credentials.flatMap((credential) => Object.values(credential).map((hash) => hash.toLowerCase()));
-    const tokens = storedTokens(dir, name).filter((token) => hashes.includes(hashCredential(token)));
+    const tokens = tokensWith(hashesOf(credentials), dir, name);
     if (tokens.length > 0) await pushTokens(store, name, tokens);
     console.log(
       `${name}: ${tokens.length > 0 ? `shared in ${secretNameOf(store, name)}` : 'no token on this machine'}`,
     );
   }
+}
+
+function hashesOf(credentials: readonly Credential[]): string[] {
+  return credentials.flatMap((credential) => Object.values(credential).map((hash) => hash.toLowerCase()));
+}
+
+/** Those of the cluster's tokens on this machine that have one of these hashes. */
+function tokensWith(hashes: readonly string[], dir: string, cluster: string): string[] {
+  return storedTokens(dir, cluster).filter((token) => hashes.includes(hashCredential(token)));
 }
 
 function locate(

@@ -1,7 +1,8 @@
-import { type Command, Option } from 'commander';
+import type { Command } from 'commander';
 import { UserError } from '../input/diagnostics.ts';
 import { explanation } from '../operate/report/explanation.ts';
 import type { DecisionLine, FailureLine } from '../operate/report/lines.ts';
+import { outputOption } from './cluster-options.ts';
 import { examples } from './command.ts';
 import { type LogOptions, readLog, withLogOptions } from './log-options.ts';
 
@@ -19,7 +20,7 @@ export function register(program: Command): void {
       .description('show one decision from the log, policy by policy')
       .argument('<uid>', 'the id that ends a denial'),
   )
-    .addOption(new Option('-o, --output <format>', 'the format').choices(['text', 'json']).default('text'))
+    .addOption(outputOption('text', 'json'))
     .addHelpText(
       'after',
       examples(

@@ -5,7 +5,7 @@ import { UserError } from '../input/diagnostics.ts';
 import { type DecisionLine, type FailureLine, parseLine } from '../operate/report/lines.ts';
 import { readCloudWatch, readFiles } from '../operate/report/sources.ts';
 import { FUNCTIONS } from '../project/load.ts';
-import { printDiagnostics } from '../terminal/output.ts';
+import { printWarning } from '../terminal/output.ts';
 import { plural } from '../terminal/words.ts';
 import { collect } from './command.ts';
 
@@ -73,8 +73,5 @@ export async function readLog(
     const time = Date.parse(line.time);
     if (time >= (since ?? time) && time <= (until ?? time)) visit(line);
   }
-  if (damaged > 0)
-    printDiagnostics([
-      { severity: 'warning', message: `skipped ${plural(damaged, 'log line')} that had been cut or changed` },
-    ]);
+  if (damaged > 0) printWarning(`skipped ${plural(damaged, 'log line')} that had been cut or changed`);
 }

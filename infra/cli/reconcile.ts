@@ -8,8 +8,8 @@ import { UserError } from '../input/diagnostics.ts';
 import { connect } from '../kubernetes/kubeconfig/connect.ts';
 import { refuseOtherCluster } from '../operate/installation/examine.ts';
 import { formatEvent, formatSummary } from '../operate/reconcile/text.ts';
-import { instantiateGenerations } from '../project/background-bundle.ts';
 import type { ClusterEntry } from '../project/fleet-schema.ts';
+import { instantiateGenerations } from '../project/instantiate.ts';
 import type { Project } from '../project/load.ts';
 import { selectClusters } from '../project/select-clusters.ts';
 import {

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Command, Option } from 'commander';
+import type { Command } from 'commander';
 import type { ScanRecord } from '../../lib/background/scan-record.ts';
 import { UserError } from '../input/diagnostics.ts';
 import { fleetPage } from '../operate/report/page.ts';
@@ -12,8 +12,8 @@ import { reportText } from '../operate/report/text.ts';
 import { loadProject, type Project } from '../project/load.ts';
 import { withClusters } from '../project/narrow.ts';
 import { type ClusterChoice, selectClusters } from '../project/select-clusters.ts';
-import { printDiagnostics } from '../terminal/output.ts';
-import { withClusterOptions } from './cluster-options.ts';
+import { printWarning } from '../terminal/output.ts';
+import { outputOption, withClusterOptions } from './cluster-options.ts';
 import { collect, examples, projectDirOf, wholeNumber } from './command.ts';
 import { type LogOptions, readLog, withLogOptions } from './log-options.ts';
 
@@ -40,9 +40,7 @@ export function register(program: Command): void {
     .option('--top <count>', 'how many offenders to list', wholeNumber(1, 1000), 10)
     .option('--scans <path>', 'for the page: scan records in a file, a folder or s3://BUCKET', collect)
     .option('--stored-scans', 'for the page: the scan records that the deployed stack has stored')
-    .addOption(
-      new Option('-o, --output <format>', 'the format').choices([...Object.keys(FORMATS), 'html']).default('table'),
-    )
+    .addOption(outputOption(...Object.keys(FORMATS), 'html'))
     .addHelpText(
       'after',
       examples(
@@ -77,7 +75,7 @@ async function report(paths: string[], options: Options, command: Command): Prom
       const message = `found no decisions${ofCluster(options)}${rejected + fault > 0 ? `, but calls rejected: ${rejected}, faults: ${fault}` : ''}`;
       const help = 'a log is UTF-8 with one JSON object a line, as "pratique serve" writes it; check --since too';
       if (!wantsScans) throw new UserError(message, help);
-      printDiagnostics([{ severity: 'warning', message, help }]);
+      printWarning(message, help);
     }
   }
   const settings = { project, cluster, top, now: new Date() };

@@ -27,10 +27,8 @@ export function readSigner(
   diagnostics: Diagnostics,
 ): Signer | undefined {
   const { keyFile, key, kms, name } = source.value;
-  const [who, issuers] = [WHO, ISSUERS].map((keys) => keys.filter((each) => each in source.value)) as [
-    string[],
-    string[],
-  ];
+  const who = WHO.filter((each) => each in source.value);
+  const issuers = ISSUERS.filter((each) => each in source.value);
   const isKeyless = who[0]?.startsWith('identity');
   if (who.length !== 1) diagnostics.error(source.at(), `a signer has exactly one of ${WHO.join(', ')}`);
   else if (isKeyless && issuers.length !== 1) {

@@ -22,9 +22,9 @@ export interface Diagnostic {
 export class UserError extends Error {
   readonly diagnostics: readonly Diagnostic[];
 
-  constructor(cause: string | readonly Diagnostic[], help?: string) {
+  constructor(cause: string | readonly Diagnostic[], help?: string, at?: Position) {
     const diagnostics: readonly Diagnostic[] =
-      typeof cause === 'string' ? [{ severity: 'error', message: cause, help }] : cause;
+      typeof cause === 'string' ? [{ severity: 'error', ...(at && { at }), message: cause, help }] : cause;
     super(diagnostics.map(formatDiagnostic).join('\n'));
     this.diagnostics = diagnostics;
   }

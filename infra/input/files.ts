@@ -24,7 +24,7 @@ export function readText(path: string | 0, shownAs: string = String(path), encod
       EISDIR: 'is a folder, not a file',
       ERR_ENCODING_INVALID_ENCODED_DATA: 'is not UTF-8 text: save it as UTF-8',
     };
-    throw new UserError([{ severity: 'error', at: { file: shownAs }, message: causes[code] ?? message }]);
+    throw new UserError(causes[code] ?? message, undefined, { file: shownAs });
   }
 }
 

@@ -1,8 +1,8 @@
 import { Ajv, type ErrorObject } from 'ajv';
 import { isRecord } from '../../lib/json/json.ts';
 import type { JsonSchema } from '../../lib/policy/policy.ts';
-import { type Diagnostics, didYouMean } from './diagnostics.ts';
-import type { Path, Source } from './source.ts';
+import { Diagnostics, didYouMean } from './diagnostics.ts';
+import { type Path, type Source, sourceOf } from './source.ts';
 
 const ajv = new Ajv({
   allErrors: true,
@@ -47,12 +47,21 @@ export function checkSchema<T>(
   return false;
 }
 
+/** For a value with no positions of its own. Throws a UserError that names `file`, unless the value fits. */
+export function demandSchema<T>(value: T, schema: JsonSchema, file: string): T {
+  const diagnostics = new Diagnostics();
+  const source = sourceOf(value, () => ({ file }));
+  checkSchema(source, schema, diagnostics);
+  diagnostics.throwIfErrors();
+  return value;
+}
+
 function suggestKey({ params, parentSchema }: ErrorObject): string | undefined {
   return didYouMean(params.additionalProperty, Object.keys(parentSchema?.properties ?? {}));
 }
 
 function report(error: ErrorObject, source: Source, diagnostics: Diagnostics, root: string): void {
-  const { keyword, params, parentSchema, data, propertyName } = error;
+  const { keyword, params, parentSchema, propertyName } = error;
   const path = error.instancePath
     .split('/')
     .slice(1)
@@ -60,61 +69,54 @@ function report(error: ErrorObject, source: Source, diagnostics: Diagnostics, ro
   const subject =
     propertyName === undefined ? describe(root ? [root, ...path] : path) : `the key ${show(propertyName)}`;
   const at = propertyName === undefined ? source.at(...path) : source.atKey(...path, propertyName);
+  if (keyword !== 'additionalProperties') {
+    const [complaint, help] = complaintOf(error);
+    diagnostics.error(at, `${subject} ${complaint}`, help);
+    return;
+  }
+  const known = Object.keys(parentSchema?.properties ?? {});
+  const help =
+    suggestKey(error) ?? (known.length > 0 ? `the keys here are ${known.join(', ')}` : 'no keys belong here');
+  diagnostics.error(
+    source.atKey(...path, params.additionalProperty),
+    `unknown key ${show(params.additionalProperty)}`,
+    help,
+  );
+}
+
+/** What is wrong with a value, in words that follow its name. */
+function complaintOf({
+  keyword,
+  params,
+  parentSchema,
+  data,
+  message,
+}: ErrorObject): [complaint: string, help?: string] {
   switch (keyword) {
-    case 'additionalProperties': {
-      const known = Object.keys(parentSchema?.properties ?? {});
-      const help =
-        suggestKey(error) ?? (known.length > 0 ? `the keys here are ${known.join(', ')}` : 'no keys belong here');
-      diagnostics.error(
-        source.atKey(...path, params.additionalProperty),
-        `unknown key ${show(params.additionalProperty)}`,
-        help,
-      );
-      break;
-    }
     case 'required': {
       const wanted = parentSchema?.properties?.[params.missingProperty];
       const help = wanted?.enum ? `use one of ${wanted.enum.join(', ')}` : wanted?.description;
-      diagnostics.error(at, `${subject} lacks the key ${show(params.missingProperty)}`, help);
-      break;
+      return [`lacks the key ${show(params.missingProperty)}`, help];
     }
     case 'enum':
     case 'const': {
       const allowed: string[] = (params.allowedValues ?? [params.allowedValue]).map(String);
-      diagnostics.error(
-        at,
-        `${subject} must be ${allowed.join(' or ')}, not ${show(data)}`,
-        didYouMean(String(data), allowed),
-      );
-      break;
+      return [`must be ${allowed.join(' or ')}, not ${show(data)}`, didYouMean(String(data), allowed)];
     }
     case 'type': {
       const wanted = [params.type].flat().map((type: string) => TYPE_NAMES[type] ?? type);
-      diagnostics.error(
-        at,
-        `${subject} must be ${wanted.join(' or ')}, not ${show(data)}`,
-        adviseOnType(params.type, data),
-      );
-      break;
+      return [`must be ${wanted.join(' or ')}, not ${show(data)}`, adviseOnType(params.type, data)];
     }
-    case 'pattern':
-      diagnostics.error(
-        at,
-        parentSchema?.writeOnly ? `${subject} has the wrong form` : `${subject} cannot be ${show(data)}`,
-        parentSchema?.patternHelp ?? `it must match ${params.pattern}`,
-      );
-      break;
+    case 'pattern': {
+      const help = parentSchema?.patternHelp ?? `it must match ${params.pattern}`;
+      return [parentSchema?.writeOnly ? 'has the wrong form' : `cannot be ${show(data)}`, help];
+    }
     case 'minItems':
     case 'minLength':
     case 'minProperties':
-      diagnostics.error(
-        at,
-        `${subject} ${params.limit === 1 ? 'must not be empty' : error.message}`,
-        parentSchema?.description,
-      );
-      break;
+      return [params.limit === 1 ? 'must not be empty' : String(message), parentSchema?.description];
     default:
-      diagnostics.error(at, `${subject} ${error.message?.replace('NOT', 'not')}`, parentSchema?.description);
+      return [String(message).replace('NOT', 'not'), parentSchema?.description];
   }
 }
 

@@ -1,7 +1,9 @@
+import { relative } from 'node:path';
 import { type Document, LineCounter, parseAllDocuments } from 'yaml';
 import { isRecord, nestsDeeperThan, parseJson, stringifyJson } from '../../lib/json/json.ts';
 import { MAX_NESTING } from '../../lib/kubernetes/limits.ts';
 import type { Diagnostics, Position } from './diagnostics.ts';
+import { readText } from './files.ts';
 import { type Piece, splitDocuments } from './kubectl-documents.ts';
 import { parseLeniently, refuseAmbiguity } from './kubectl-syntax.ts';
 import { UnreadableYaml, ValueReader } from './kubectl-values.ts';
@@ -49,6 +51,12 @@ export function parseDocuments(
 /** Like `parseDocuments`, with each list replaced by its items. */
 export function parseObjects(text: string, file: string, diagnostics: Diagnostics): Source[] {
   return parseDocuments(text, file, diagnostics).flatMap(itemsOf);
+}
+
+/** The objects of a file in the project, which errors name from there. */
+export function readObjects(path: string, projectDir: string, diagnostics: Diagnostics): Source[] {
+  const file = relative(projectDir, path);
+  return parseObjects(readText(path, file), file, diagnostics);
 }
 
 /** To kubectl, whatever has `items` is a list. The API server leaves the type out of the items of one, as in a PodList. */

@@ -38,13 +38,7 @@ export class FleetEditor {
 
   /** `labels` are all that the cluster is to have. */
   setLabels(index: number, labels: Labels): void {
-    const cluster = this.#clusters().items[index];
-    if (!isMap(cluster) || cluster.anchor) {
-      throw new UserError(
-        'this cluster is a YAML anchor, so other clusters would get its labels too',
-        'share single values between clusters, and not a whole entry',
-      );
-    }
+    const cluster = this.#cluster(index, 'labels');
     const own = cluster.get('labels', true);
     if (!isMap(own)) cluster.set('labels', this.#document.createNode(labels));
     else if (own.anchor)
@@ -74,14 +68,16 @@ export class FleetEditor {
     return clusters;
   }
 
+  /** `edited` names what is about to change in it. */
+  #cluster(index: number, edited: string): YAMLMap {
+    const cluster = this.#clusters().items[index];
+    if (isMap(cluster) && !cluster.anchor) return cluster;
+    const help = 'share single values between clusters, and not a whole entry';
+    throw new UserError(`this cluster is a YAML anchor, so other clusters would get its ${edited} too`, help);
+  }
+
   #credentials(index: number, current: readonly Credential[]): YAMLSeq {
-    const cluster = this.#clusters().items[index] as YAMLMap;
-    if (!isMap(cluster) || cluster.anchor) {
-      throw new UserError(
-        'this cluster is a YAML anchor, so other clusters would get its credential too',
-        'share single values between clusters, and not a whole entry',
-      );
-    }
+    const cluster = this.#cluster(index, 'credential');
     const own = cluster.get('credentials', true);
     if (isSeq(own) && !isAlias(own) && !own.anchor && own.items.length > 0) return own;
     const list = this.#document.createNode(current) as YAMLSeq;

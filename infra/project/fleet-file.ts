@@ -13,6 +13,10 @@ import { checkStages, endpointOf, stagesOf } from './stages.ts';
 const NAMES = ['fleet.yaml', 'fleet.yml'];
 const OPTIONAL_SECTIONS = ['stages', 'endpoint', 'tokens', 'registries', 'policies', 'exceptions', 'authorizers'];
 
+export function hasFleetFile(dir: string): boolean {
+  return NAMES.some((name) => existsSync(join(dir, name)));
+}
+
 export function fleetFileName(projectDir: string): string {
   const [name, other] = NAMES.filter((candidate) => existsSync(join(projectDir, candidate)));
   if (!name)
@@ -30,15 +34,7 @@ export function readFleetFile(projectDir: string, diagnostics: Diagnostics): Sou
   const text = readText(join(projectDir, file), file, 'utf-8');
   const [source, second] = parseDocuments(text, file, diagnostics, 'pratique');
   diagnostics.throwIfErrors();
-  if (!source)
-    throw new UserError([
-      {
-        severity: 'error',
-        at: { file, line: 1 },
-        message: 'the file is empty',
-        help: 'start with "apiVersion: pratique/v1"',
-      },
-    ]);
+  if (!source) throw new UserError('the file is empty', 'start with "apiVersion: pratique/v1"', { file, line: 1 });
   if (second) diagnostics.error(second.at(), 'a fleet file is one YAML document', 'remove the "---"');
   // A section whose entries are all commented out is an empty one.
   if (isRecord(source.value))

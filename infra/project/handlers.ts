@@ -1,6 +1,5 @@
 import { type Bundle, bundle, minify } from '../codegen/bundle.ts';
-import { backgroundClusters } from './background.ts';
-import { buildReconciler } from './background-bundle.ts';
+import { backgroundClusters, emitBackground } from './background.ts';
 import { FUNCTIONS, type FunctionName, type Project } from './load.ts';
 import { buildIdOf, projectModule } from './project-module.ts';
 
@@ -27,4 +26,14 @@ export function bundleHandler(project: Project, name: FunctionName, buildId: str
   const hints = name === 'validate' && backgroundClusters(project).written.length > 0 ? '-with-hints' : '';
   const source = projectModule(project, [name], buildId);
   return bundle({ projectDir: project.dir, projectModule: source, entry: `functions/${name}${hints}` });
+}
+
+/** The bundle of the reconcile function, for a project that has one. */
+export async function buildReconciler(project: Project, buildId: string): Promise<string | undefined> {
+  const { scanned, any } = backgroundClusters(project);
+  if (!any) return undefined;
+  const source = projectModule(project, scanned.length > 0 ? ['mutate', 'validate'] : [], buildId, [], (module) => ({
+    background: emitBackground(project, module),
+  }));
+  return (await bundle({ projectDir: project.dir, projectModule: source, entry: 'functions/reconcile' })).code;
 }

@@ -1,6 +1,9 @@
+import type { Generations } from '../../lib/background/generation/pass.ts';
 import { bundle } from '../codegen/bundle.ts';
 import { importCode } from '../codegen/import-code.ts';
+import { ModuleWriter } from '../codegen/module-writer.ts';
 import { NAMESPACES } from '../kubernetes/special-kinds.ts';
+import { emitGenerations } from './background.ts';
 import { withImageSource } from './image-source.ts';
 import { FUNCTIONS, type Project } from './load.ts';
 import { buildIdOf, projectModule } from './project-module.ts';
@@ -11,8 +14,18 @@ export type ProjectModule = typeof import('pratique:project');
 export async function instantiate(project: Project): Promise<ProjectModule> {
   // With no API server to apply namespace selectors, their labels come from state.
   const source = projectModule(project, FUNCTIONS, buildIdOf(project), [NAMESPACES]);
-  const hasOwnCode = project.codeFiles.length > 0;
-  const { code, sourceMap } = await bundle({ projectDir: project.dir, projectModule: source, sourceMap: hasOwnCode });
-  const loaded = await importCode<ProjectModule>('project', code, sourceMap);
+  const loaded = await importModule<ProjectModule>('project', source, project);
   return { ...loaded, fleet: withImageSource(loaded.fleet, () => project.registries.asUser()) };
+}
+
+/** The project's generations in this process. */
+export async function instantiateGenerations(project: Project): Promise<Generations> {
+  const module = new ModuleWriter();
+  const source = module.finish({ generations: emitGenerations(project, module) });
+  return (await importModule<{ generations: Generations }>('generations', source, project)).generations;
+}
+
+async function importModule<T>(name: string, source: string, { dir, codeFiles }: Project): Promise<T> {
+  const { code, sourceMap } = await bundle({ projectDir: dir, projectModule: source, sourceMap: codeFiles.length > 0 });
+  return importCode<T>(name, code, sourceMap);
 }

@@ -32,9 +32,11 @@ export class ProjectWatcher {
         last.has(path) ? last.get(path) !== now.get(path) : isNew(path),
       );
       if (isEdited && !differs) break;
-      [last, isEdited] = [now, isEdited || differs];
+      last = now;
+      isEdited ||= differs;
     }
-    [this.#stamps, this.#loadedAt] = [last, Date.now()];
+    this.#stamps = last;
+    this.#loadedAt = Date.now();
   }
 
   #look(): Map<string, string> {

@@ -23,6 +23,10 @@ export function printDiagnostics(diagnostics: readonly Diagnostic[]): void {
   }
 }
 
+export function printWarning(message: string, help?: string): void {
+  printDiagnostics([{ severity: 'warning', message, help }]);
+}
+
 /** Only a fault of ours is printed with its stack. */
 export function printError(error: unknown): void {
   const diagnostics = diagnosticsOf(error);

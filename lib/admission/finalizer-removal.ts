@@ -14,18 +14,20 @@ import type { Evaluation } from './evaluation.ts';
 export function isFinalizerRemoval(request: AdmissionRequest): boolean {
   const { operation, subResource, userInfo } = request;
   if (operation !== 'UPDATE') return false;
-  const [after, before] = [request.object, request.oldObject] as (Unstructured | null | undefined)[];
+  const after = request.object as Unstructured | null;
+  const before = request.oldObject as Unstructured | null | undefined;
   if (!after?.metadata || !before?.metadata) return false;
   const isDeleted = Boolean(before.metadata.deletionTimestamp);
   const isController = removesFinalizers(userInfo);
   if (!isDeleted && !isController) return false;
 
   // A Namespace has further finalizers, which are all of its spec.
-  const listsOf = ({ metadata, spec }: Unstructured): unknown[] => [
-    metadata.finalizers,
-    metadata.ownerReferences,
-    isNamespaceRequest(request) && (spec as { finalizers?: unknown } | undefined)?.finalizers,
-  ];
+  const listsOf = ({ metadata, spec }: Unstructured): unknown[][] =>
+    [
+      metadata.finalizers,
+      metadata.ownerReferences,
+      isNamespaceRequest(request) && (spec as { finalizers?: unknown } | undefined)?.finalizers,
+    ].map((list) => (Array.isArray(list) ? list : []));
   const restOf = (object: Unstructured): object => ({
     ...object,
     // By key, so that the managed fields stay unread.
@@ -38,9 +40,8 @@ export function isFinalizerRemoval(request: AdmissionRequest): boolean {
     // The controller that is deleting an object reports its progress, and stops if it cannot.
     status: isDeleted && isController && subResource ? undefined : object.status,
   });
-  const [now, earlier] = [listsOf(after), listsOf(before)].map((lists) =>
-    lists.map((list) => (Array.isArray(list) ? list : [])),
-  ) as [unknown[][], unknown[][]];
+  const now = listsOf(after);
+  const earlier = listsOf(before);
   return (
     now.every((list, index) => isSubsequence(list, earlier[index] ?? [])) &&
     (isDeleted || now.flat().length < earlier.flat().length) &&

@@ -4,6 +4,7 @@ import { isRecord } from '../json/json.ts';
 import type { AccessRequest } from '../kubernetes/access-request.ts';
 import type { Authorizer, Opinion } from '../policy/authorizer.ts';
 import { Cache, type Loaded } from '../support/cache.ts';
+import { SummarizedError } from '../support/errors.ts';
 
 export interface WebhookSettings {
   /** For the log. */
@@ -18,20 +19,15 @@ export interface WebhookSettings {
 const CACHE_CAPACITY = 4 * 1024 * 1024;
 const ENTRY_OVERHEAD = 256;
 
-/** Its text holds nothing of the question or the answer, and so may be logged. */
-class WebhookError extends Error {
-  readonly summary = this.message;
-}
-
 export function webhookAuthorizer(client: Pick<JsonClient, 'call'>, settings: WebhookSettings): Authorizer {
   const { host, version, failurePolicy, cacheAllowedSeconds, cacheOtherSeconds } = settings;
   const cache = new Cache<Opinion>(CACHE_CAPACITY);
 
   async function ask(request: AccessRequest, size: number, signal: AbortSignal): Promise<Loaded<Opinion>> {
     const answer = await client.call('POST', '', toReview(request, version), signal);
-    if (answer.status < 200 || answer.status > 299) throw new WebhookError(`${host} answered ${answer.status}`);
+    if (answer.status < 200 || answer.status > 299) throw new SummarizedError(`${host} answered ${answer.status}`);
     const status = isRecord(answer.body) ? answer.body.status : undefined;
-    if (!isRecord(status)) throw new WebhookError(`${host} answered with no SubjectAccessReview`);
+    if (!isRecord(status)) throw new SummarizedError(`${host} answered with no SubjectAccessReview`);
     // An answer that says both is a denial, as it is to the API server.
     const verdict = status.denied === true ? 'deny' : status.allowed === true ? 'allow' : 'no-opinion';
     const reason = typeof status.reason === 'string' ? status.reason : '';

@@ -20,6 +20,10 @@ export function isExpired({ expires }: Exception, now: Date): boolean {
   return !(now.getTime() < Date.parse(expires));
 }
 
+export function inForceIn(exceptions: readonly Exception[] | undefined, cluster: Cluster, now: Date): Exception[] {
+  return (exceptions ?? []).filter((exception) => holdsIn(exception, cluster) && !isExpired(exception, now));
+}
+
 /** With `checks` or `images`, it may still cover only some of what is found in that request. */
 export function coversRequest(exception: Exception, request: AdmissionRequest, now: Date): boolean {
   const { namespaces, names, users, workloads } = exception;

@@ -54,7 +54,8 @@ export function evidenceReader(publicRoot: () => object, readKms?: KmsReader): E
     };
     const anchors = await Promise.all(question.anchors.map(prepare));
 
-    const [placed, unused]: [[number, Claim][], Set<string>] = [[], new Set()];
+    const placed: [number, Claim][] = [];
+    const unused = new Set<string>();
     let size = 1024;
     const { notes, failure } = await search(repository, digest, question.types, (signed, form, position) => {
       const claim = claimOf(signed, form, digest, anchors, question);

@@ -154,7 +154,8 @@ export function verifying(settings: Settings): ValidatingPolicy & { requirements
     match: POD_WRITES,
     workloads: true,
     validate(request, context) {
-      const [uses, invalid]: [[ImageUse, ImageReference][], Violation[]] = [[], []];
+      const uses: [ImageUse, ImageReference][] = [];
+      const invalid: Violation[] = [];
       for (const use of newImages(request)) {
         const reference = parseCanonical(use.image);
         // An image id names no registry, and runs whatever a node has stored.

@@ -7,7 +7,7 @@ import { createServer as createSecureServer } from 'node:https';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import { createAuthority, issueCertificate } from '../../infra/operate/serve/certificates.ts';
-import { buildReconciler } from '../../infra/project/background-bundle.ts';
+import { buildReconciler } from '../../infra/project/handlers.ts';
 import { loadProject } from '../../infra/project/load.ts';
 import { projectFolder } from '../support/pratique.ts';
 import { run } from '../support/processes.ts';

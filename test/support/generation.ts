@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { instantiateGenerations } from '../../infra/project/background-bundle.ts';
+import { instantiateGenerations } from '../../infra/project/instantiate.ts';
 import { loadProject } from '../../infra/project/load.ts';
 import { runPass } from '../../lib/background/generation/pass.ts';
 import { KubernetesClient } from '../../lib/cluster/client.ts';

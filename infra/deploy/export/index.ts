@@ -1,7 +1,7 @@
 // A cluster's CEL validations as native policies: a backstop for when the endpoint gives no answer.
 
 import { type Cluster, cappedEnforcement, type Exception } from '../../../lib/fleet/definition.ts';
-import { holdsIn, isExpired, policiesOf } from '../../../lib/fleet/exceptions.ts';
+import { inForceIn, policiesOf } from '../../../lib/fleet/exceptions.ts';
 import { MANAGED_BY } from '../../../lib/installation/names.ts';
 import type { Rule } from '../../../lib/kubernetes/rule.ts';
 import { allOfSelectors } from '../../../lib/kubernetes/selector.ts';
@@ -35,9 +35,7 @@ const MAX_CONDITIONS = 64;
 
 export function exportPolicies(project: Project, cluster: Cluster, now: Date): Export {
   const result: Export = { objects: [], exported: [], notes: [], exceptions: [] };
-  const current = (project.fleet.value.exceptions ?? []).filter(
-    (exception) => holdsIn(exception, cluster) && !isExpired(exception, now),
-  );
+  const current = inForceIn(project.fleet.value.exceptions, cluster, now);
   const policies = project.policies.filter((one) => appliesTo(one, cluster));
   const mutatesPods = policies.some(
     ({ instance, match }) => instance.traits.phase === 'mutate' && matchesPodCreation(match),

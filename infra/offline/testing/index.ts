@@ -4,9 +4,8 @@ import { AssertionError } from 'node:assert';
 import { fileURLToPath } from 'node:url';
 import type { KubernetesObject } from '../../../lib/kubernetes/types.ts';
 import type { JsonSchema } from '../../../lib/policy/policy.ts';
-import { Diagnostics, UserError } from '../../input/diagnostics.ts';
-import { checkSchema } from '../../input/schema.ts';
-import { sourceOf } from '../../input/source.ts';
+import { UserError } from '../../input/diagnostics.ts';
+import { demandSchema } from '../../input/schema.ts';
 import { instantiate } from '../../project/instantiate.ts';
 import { loadProject } from '../../project/load.ts';
 import { type Remark, remarksOf } from '../lines.ts';
@@ -34,27 +33,18 @@ export interface ProjectUnderTest {
 export async function openProject(folder: string | URL = '.'): Promise<ProjectUnderTest> {
   const project = await loadProject(folder instanceof URL ? fileURLToPath(folder) : folder);
   const { fleet } = await instantiate(project);
+  // A misspelt key would otherwise make a test that cannot fail.
+  const run = (trial: Trial, schema: JsonSchema): ReturnType<typeof runTrial> =>
+    runTrial(demandSchema(trial, schema, 'the case'), project, fleet);
   return {
     async admit(trial) {
-      const { verdict, results, after, gaps } = await runTrial(checked(trial, trialSchema), project, fleet);
+      const { verdict, results, after, gaps } = await run(trial, trialSchema);
       if (gaps.length > 0) throw new UserError(gaps.map(({ message }) => ({ severity: 'error', message })));
       return { allowed: verdict === 'allowed', findings: remarksOf(results), object: after };
     },
     async verify(testCase) {
-      const lines = mismatches(testCase.expect, await runTrial(checked(testCase, caseSchema), project, fleet));
+      const lines = mismatches(testCase.expect, await run(testCase, caseSchema));
       if (lines.length > 0) throw new AssertionError({ message: lines.join('\n') });
     },
   };
-}
-
-/** A misspelt key would otherwise make a test that cannot fail. */
-function checked<T>(value: T, schema: JsonSchema): T {
-  const diagnostics = new Diagnostics();
-  checkSchema(
-    sourceOf(value, () => ({ file: 'the case' })),
-    schema,
-    diagnostics,
-  );
-  diagnostics.throwIfErrors();
-  return value;
 }

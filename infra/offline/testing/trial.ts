@@ -16,7 +16,8 @@ export async function runTrial(trial: Trial, project: Project, built: Fleet): Pr
   const images = new StatedImages(trial.images ?? {}, project.dir);
   const fleet = withImageSource(built, () => images);
   const { operation, resource, user = ORDINARY_USER.username, groups, namespaceLabels } = trial;
-  const [manifest, oldManifest] = [trial.object, trial.oldObject] as unknown as [KubernetesObject, KubernetesObject?];
+  const manifest = trial.object as unknown as KubernetesObject;
+  const oldManifest = trial.oldObject as unknown as KubernetesObject | undefined;
   if (operation === 'UPDATE' && !oldManifest) throw new UserError('an UPDATE needs an oldObject');
   const now = trial.now ? new Date(trial.now) : new Date();
   if (Number.isNaN(now.getTime())) throw new UserError(`${trial.now} is not a time`);

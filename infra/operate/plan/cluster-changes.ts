@@ -1,6 +1,6 @@
 // What a change means for a cluster itself, whatever objects it holds.
 
-import { holdsIn, isExpired, policiesOf } from '../../../lib/fleet/exceptions.ts';
+import { inForceIn, policiesOf } from '../../../lib/fleet/exceptions.ts';
 import { equalJson } from '../../../lib/json/json.ts';
 import { layoutOf } from '../../deploy/edits/layout.ts';
 import { describeEdit, unsafeEdits } from '../../deploy/edits/unsafe-edits.ts';
@@ -33,9 +33,7 @@ export function isConfigurationChanged(before: Side, after: Side): boolean {
 /** Those in force before that are removed, no longer name this cluster or a policy, or expire sooner. */
 export function endingExceptions(before: Side, after: Side): EndingException[] {
   const [old = [], current = []] = [before, after].map(({ project, cluster, now }) =>
-    (project.fleet.value.exceptions ?? []).filter(
-      (exception) => holdsIn(exception, cluster) && !isExpired(exception, now),
-    ),
+    inForceIn(project.fleet.value.exceptions, cluster, now),
   );
   return old.flatMap((exception): EndingException | [] => {
     const { name, owner } = exception;

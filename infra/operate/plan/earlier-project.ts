@@ -1,10 +1,11 @@
 // The project that a plan compares with: another folder, or this one at a git ref.
 
 import { execFileSync } from 'node:child_process';
-import { existsSync, lstatSync, mkdirSync, mkdtempSync, rmSync, statSync, symlinkSync } from 'node:fs';
+import { lstatSync, mkdirSync, mkdtempSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { UserError } from '../../input/diagnostics.ts';
+import { hasFleetFile } from '../../project/fleet-file.ts';
 
 /** Gives `use` the earlier project's folder. A checkout of a ref lasts only as long as that. */
 export async function withEarlierProject<T>(
@@ -23,10 +24,6 @@ export async function withEarlierProject<T>(
   } finally {
     rmSync(scratch, { recursive: true, force: true });
   }
-}
-
-function hasFleetFile(dir: string): boolean {
-  return ['fleet.yaml', 'fleet.yml'].some((name) => existsSync(join(dir, name)));
 }
 
 function git(cwd: string, args: readonly string[], env: NodeJS.ProcessEnv = {}): string {

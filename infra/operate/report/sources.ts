@@ -24,9 +24,7 @@ export async function* readFiles(paths: readonly string[]): AsyncGenerator<strin
       yield* createInterface({ input: open(path), crlfDelay: Number.POSITIVE_INFINITY });
     } catch (error) {
       const { code, message } = error as NodeJS.ErrnoException;
-      throw new UserError([
-        { severity: 'error', at: { file: path }, message: code === 'ENOENT' ? 'no such file' : message },
-      ]);
+      throw new UserError(code === 'ENOENT' ? 'no such file' : message, undefined, { file: path });
     }
   }
 }

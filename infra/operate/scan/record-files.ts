@@ -13,10 +13,9 @@ import {
 import { ENFORCEMENTS } from '../../../lib/fleet/definition.ts';
 import type { JsonSchema } from '../../../lib/policy/policy.ts';
 import { messageOf } from '../../../lib/support/errors.ts';
-import { Diagnostics, UserError } from '../../input/diagnostics.ts';
+import { UserError } from '../../input/diagnostics.ts';
 import { readText } from '../../input/files.ts';
-import { checkSchema } from '../../input/schema.ts';
-import { sourceOf } from '../../input/source.ts';
+import { demandSchema } from '../../input/schema.ts';
 
 const text = { type: 'string' };
 const whole = { type: 'integer', minimum: 0 };
@@ -70,7 +69,7 @@ const schema = fields({
 /** `file` is the name that errors use. */
 export function parseRecord(json: string, file: string): ScanRecord {
   const refuse = (message: string, help: string): never => {
-    throw new UserError([{ severity: 'error', at: { file }, message, help }]);
+    throw new UserError(message, help, { file });
   };
   let value: Partial<ScanRecord> | null = null;
   try {
@@ -83,14 +82,7 @@ export function parseRecord(json: string, file: string): ScanRecord {
   if (value?.apiVersion !== SCAN_RECORD.apiVersion) {
     refuse(`is in the format ${value?.apiVersion}, and not ${SCAN_RECORD.apiVersion}`, 'upgrade pratique');
   }
-  const diagnostics = new Diagnostics();
-  checkSchema(
-    sourceOf(value, () => ({ file })),
-    schema,
-    diagnostics,
-  );
-  diagnostics.throwIfErrors();
-  return value as ScanRecord;
+  return demandSchema(value as ScanRecord, schema, file);
 }
 
 /** Follows on from the record that the folder has of that cluster. */

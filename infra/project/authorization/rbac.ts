@@ -1,14 +1,14 @@
-import { relative, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import { RBAC_KINDS, RBAC_VERSION, type RbacObjects, rbacFromState } from '../../../lib/authorization/rbac.ts';
 import type { RbacBinding } from '../../../lib/authorization/rbac-index.ts';
 import { effectiveRules, type RbacRole } from '../../../lib/authorization/rbac-rules.ts';
 import { equalJson, isRecord } from '../../../lib/json/json.ts';
 import { type Diagnostics, didYouMean, formatPosition } from '../../input/diagnostics.ts';
-import { isManifestFile, listFiles, readText } from '../../input/files.ts';
+import { isManifestFile, listFiles } from '../../input/files.ts';
 import { checkSchema } from '../../input/schema.ts';
 import { text } from '../../input/schema-parts.ts';
 import type { Source } from '../../input/source.ts';
-import { parseObjects } from '../../input/yaml.ts';
+import { readObjects } from '../../input/yaml.ts';
 import { callOf, clustersWithoutState, type Mode } from './mode.ts';
 import { RBAC_SCHEMAS } from './rbac-schema.ts';
 import { adviseOnResource } from './resource-names.ts';
@@ -29,10 +29,7 @@ export const rbacMode: Mode<{ file?: string }> = {
     }
     const root = resolve(projectDir, entry.value.file);
     const paths = listFiles(root).filter((path) => path === root || isManifestFile(path));
-    const sources = paths.flatMap((path) => {
-      const file = relative(projectDir, path);
-      return parseObjects(readText(path, file), file, diagnostics);
-    });
+    const sources = paths.flatMap((path) => readObjects(path, projectDir, diagnostics));
     const objects = readRbac(sources, diagnostics);
     if (objects.ClusterRoleBinding.length + objects.RoleBinding.length === 0) {
       diagnostics.warn(entry.at('file'), `${entry.value.file} holds no bindings, so it grants nothing`);

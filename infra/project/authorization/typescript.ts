@@ -38,14 +38,8 @@ export const typescriptMode: Mode<{ name: string }> = {
     }
     if (twin) diagnostics.error(twin.at, `${found.at.file} also defines an authorizer named "${name}"`);
     const { definition, reads = [] } = found.value as DefinedAuthorizer;
-    if (
-      !checkSchema(
-        sourceOf(definition, () => found.at),
-        definitionSchema,
-        diagnostics,
-      )
-    )
-      return undefined;
+    const source = sourceOf(definition, () => found.at);
+    if (!checkSchema(source, definitionSchema, diagnostics)) return undefined;
     if (typeof (definition as AuthorizerDefinition).authorize !== 'function')
       diagnostics.error(found.at, 'authorize must be a function');
     if (reads.some(({ kind }) => kind === ACCESS_REVIEWS.kind)) {

@@ -2,9 +2,9 @@ import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { nameDigest } from '../../../lib/fleet/scope.ts';
 import { type Diagnostics, formatPosition } from '../../input/diagnostics.ts';
-import { filesRead, isManifestFile, listFiles, readText } from '../../input/files.ts';
+import { filesRead, isManifestFile, listFiles } from '../../input/files.ts';
 import type { Source } from '../../input/source.ts';
-import { parseObjects } from '../../input/yaml.ts';
+import { readObjects } from '../../input/yaml.ts';
 import { knownKinds } from '../../kubernetes/known-kinds.ts';
 import { builtInPolicies } from '../../languages/built-in/index.ts';
 import type { CatalogPolicy, CustomAuthorizer, LoadContext, Loaded } from '../../languages/language.ts';
@@ -49,10 +49,7 @@ export async function readPolicyFolder(projectDir: string, diagnostics: Diagnost
   const imported = new Set(code.flatMap(({ inputs }) => inputs ?? []));
   const sources = paths
     .filter((path) => isManifestFile(path) && !imported.has(path))
-    .flatMap((path) => {
-      const file = relative(projectDir, path);
-      return parseObjects(readText(path, file), file, diagnostics);
-    });
+    .flatMap((path) => readObjects(path, projectDir, diagnostics));
   const documents = await loadSources(sources, context);
   const loaded = [...code, ...documents.loaded];
   for (const path of paths.filter((path) => /\.rego$/i.test(path) && !loaded.some(({ embeds }) => embeds?.(path)))) {

@@ -37,7 +37,7 @@ export function neededObjects(
     const other = objects.find(({ value }) => value.kind === need.kind && isOfGroup(value, need));
     if (other && !needed.some(({ value }) => isOfType(value, need))) {
       const message = `a policy reads ${need.kind} as ${need.apiVersion}, not ${other.value.apiVersion}`;
-      throw new UserError([{ severity: 'error', at: other.at('apiVersion'), message, help: WRITE_AGAIN }]);
+      throw new UserError(message, WRITE_AGAIN, other.at('apiVersion'));
     }
   }
   return needed.map(({ value }) => withoutManagedFields(value));

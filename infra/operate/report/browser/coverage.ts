@@ -1,7 +1,7 @@
 // What the findings rest on: each cluster's last scan, with those in doubt first.
 
 import type { PageCluster } from './data.ts';
-import { badge, type Child, element, minute, note, type Tone, table } from './dom.ts';
+import { badge, type Child, element, heading, minute, note, type Tone, table } from './dom.ts';
 import { openIn, totalIn, type View } from './view.ts';
 
 const TONES: Record<string, Tone> = {
@@ -34,8 +34,5 @@ export function coverage(view: View): Child {
       ];
     });
   const columns = ['cluster', 'enforcement', 'scan', 'time (UTC)', 'webhooks', 'objects judged', 'open findings'];
-  return [
-    element('div', { class: 'heading' }, element('h2', {}, 'Scan coverage')),
-    table('Scan coverage', columns, rows),
-  ];
+  return [heading('Scan coverage'), table('Scan coverage', columns, rows)];
 }

@@ -87,7 +87,8 @@ export function toColumns<T extends object>(rows: readonly T[]): Columns<T> {
   const keys = new Set<keyof T>();
   for (const row of rows) for (const key in row) keys.add(key);
   const columns = [...keys].map((key) => {
-    const [values, known] = [[] as unknown[], new Map<string, number>()];
+    const values: unknown[] = [];
+    const known = new Map<string, number>();
     const indexes = rows.map(({ [key]: value }) => {
       if (value === undefined) return -1;
       const text = JSON.stringify(value);

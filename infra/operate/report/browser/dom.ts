@@ -43,6 +43,11 @@ export function note(...children: Child[]): HTMLElement {
   return element('p', { class: 'note' }, children);
 }
 
+/** A title, with whatever stands at the other end of its line. */
+export function heading(title: string, ...beside: Child[]): HTMLElement {
+  return element('div', { class: 'heading' }, element('h2', {}, title), beside);
+}
+
 export type Tone = 'good' | 'bad' | 'warn' | 'unknown' | 'quiet';
 
 /** The style sheet gives each tone a sign as well as a colour. */

@@ -2,7 +2,7 @@
 
 import { chosen } from './address.ts';
 import type { PageData, PageException } from './data.ts';
-import { badge, type Child, count, element, note, table } from './dom.ts';
+import { badge, type Child, count, element, heading, note, table } from './dom.ts';
 import { picker } from './filters.ts';
 import { fits, type View } from './view.ts';
 
@@ -60,12 +60,7 @@ export function exceptions(view: View): Child {
     ['later', 'Later'],
   ] as const;
   return [
-    element(
-      'div',
-      { class: 'heading' },
-      element('h2', {}, 'Exceptions, by expiry'),
-      data.hasProject && picker('expiry', 'Expiry', expiries),
-    ),
+    heading('Exceptions, by expiry', data.hasProject && picker('expiry', 'Expiry', expiries)),
     rows.length > 0
       ? table('Exceptions', ['exception', 'policy', 'owner', 'expires', 'status', ...counted], rows)
       : note('There are none to show.'),

@@ -8,7 +8,7 @@ import { createProgram } from '../infra/cli/main.ts';
 import { routesOf } from '../infra/deploy/aws/routes.ts';
 import { builtInParams } from '../infra/languages/built-in/index.ts';
 import { fleetSchema } from '../infra/project/fleet-schema.ts';
-import { FUNCTIONS } from '../infra/project/load.ts';
+import { FUNCTIONS } from '../infra/project/project.ts';
 import { loadHandlers } from './support/handlers.ts';
 import { projectFolder, ROOT } from './support/pratique.ts';
 import { capturedReview, pod, reviewOf } from './support/reviews.ts';

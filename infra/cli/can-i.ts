@@ -9,7 +9,7 @@ import { type QuestionOptions, toQuestion } from '../offline/access-question.ts'
 import { describeStep } from '../operate/report/steps.ts';
 import type { ClusterEntry } from '../project/fleet-schema.ts';
 import { instantiate, type ProjectModule } from '../project/instantiate.ts';
-import type { Project } from '../project/load.ts';
+import type { Project } from '../project/project.ts';
 import { type ClusterChoice, isFleetWide, selectClusters } from '../project/select-clusters.ts';
 import { paint, printable, printWarning } from '../terminal/output.ts';
 import { type ClusterReport, outputOption, reportOn, withClusterOptions } from './cluster-options.ts';

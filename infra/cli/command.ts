@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import type { Project } from '../project/load.ts';
+import type { Project } from '../project/project.ts';
 import { printDiagnostics } from '../terminal/output.ts';
 
 /** A command sets `process.exitCode` to `denied`, and throws a UserError for `unevaluated`. */

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { EXPORT_LABEL, exportPolicies } from '../deploy/export/index.ts';
 import { toYaml } from '../input/to-yaml.ts';
 import type { ClusterEntry } from '../project/fleet-schema.ts';
-import type { Project } from '../project/load.ts';
+import type { Project } from '../project/project.ts';
 import { selectClusters } from '../project/select-clusters.ts';
 import { plural } from '../terminal/words.ts';
 import { examples, projectOf } from './command.ts';

@@ -4,7 +4,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { UserError } from '../input/diagnostics.ts';
 import { type DecisionLine, type FailureLine, parseLine } from '../operate/report/lines.ts';
 import { readCloudWatch, readFiles } from '../operate/report/sources.ts';
-import { FUNCTIONS } from '../project/load.ts';
+import { FUNCTIONS } from '../project/project.ts';
 import { printWarning } from '../terminal/output.ts';
 import { plural } from '../terminal/words.ts';
 import { collect } from './command.ts';

@@ -12,7 +12,7 @@ import { writeSecretFile } from '../input/private-files.ts';
 import { toYaml } from '../input/to-yaml.ts';
 import type { ClusterEntry } from '../project/fleet-schema.ts';
 import { instantiate } from '../project/instantiate.ts';
-import type { Project } from '../project/load.ts';
+import type { Project } from '../project/project.ts';
 import { selectClusters } from '../project/select-clusters.ts';
 import { findToken, missingToken, newToken, pullTokens, urlTokenFor } from '../project/tokens.ts';
 import { oneClusterOption } from './cluster-options.ts';

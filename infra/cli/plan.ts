@@ -9,7 +9,8 @@ import { type ClusterPlan, outlinePlan, type PlanInputs, planCluster } from '../
 import type { Version } from '../operate/plan/verdicts.ts';
 import type { ClusterEntry } from '../project/fleet-schema.ts';
 import { instantiate } from '../project/instantiate.ts';
-import { loadProject, type Project } from '../project/load.ts';
+import { loadProject } from '../project/load.ts';
+import type { Project } from '../project/project.ts';
 import { selectClusters } from '../project/select-clusters.ts';
 import { printDiagnostics } from '../terminal/output.ts';
 import { sideBySide } from '../terminal/side-by-side.ts';

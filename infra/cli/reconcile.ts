@@ -10,7 +10,7 @@ import { refuseOtherCluster } from '../operate/installation/examine.ts';
 import { formatEvent, formatSummary } from '../operate/reconcile/text.ts';
 import type { ClusterEntry } from '../project/fleet-schema.ts';
 import { instantiateGenerations } from '../project/instantiate.ts';
-import type { Project } from '../project/load.ts';
+import type { Project } from '../project/project.ts';
 import { selectClusters } from '../project/select-clusters.ts';
 import {
   type ClusterOptions,

@@ -17,8 +17,9 @@ import { countRefused, formatFindings, formatSummary } from '../operate/scan/tex
 import { findCluster } from '../project/find-cluster.ts';
 import type { ClusterEntry } from '../project/fleet-schema.ts';
 import { instantiate } from '../project/instantiate.ts';
-import { loadProject, type Project } from '../project/load.ts';
+import { loadProject } from '../project/load.ts';
 import { needsIn } from '../project/needs.ts';
+import type { Project } from '../project/project.ts';
 import { isFleetWide, selectClusters } from '../project/select-clusters.ts';
 import { printable, printDiagnostics } from '../terminal/output.ts';
 import { failureOf } from '../terminal/side-by-side.ts';

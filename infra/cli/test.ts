@@ -9,7 +9,7 @@ import { mismatches } from '../offline/testing/expectation.ts';
 import { runTrial } from '../offline/testing/trial.ts';
 import { findEngineTests } from '../project/catalog/engine-tests.ts';
 import { instantiate } from '../project/instantiate.ts';
-import type { Project } from '../project/load.ts';
+import type { Project } from '../project/project.ts';
 import { ProjectWatcher } from '../project/watch.ts';
 import { paint, printable, printError } from '../terminal/output.ts';
 import { EXIT, examples, projectDirOf, projectOf } from './command.ts';

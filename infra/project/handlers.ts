@@ -1,6 +1,6 @@
 import { type Bundle, bundle, minify } from '../codegen/bundle.ts';
 import { backgroundClusters, emitBackground } from './background.ts';
-import { FUNCTIONS, type FunctionName, type Project } from './load.ts';
+import { FUNCTIONS, type FunctionName, type Project } from './project.ts';
 import { buildIdOf, projectModule } from './project-module.ts';
 
 export interface BuiltHandlers {

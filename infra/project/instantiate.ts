@@ -5,7 +5,7 @@ import { ModuleWriter } from '../codegen/module-writer.ts';
 import { NAMESPACES } from '../kubernetes/special-kinds.ts';
 import { emitGenerations } from './background.ts';
 import { withImageSource } from './image-source.ts';
-import { FUNCTIONS, type Project } from './load.ts';
+import { FUNCTIONS, type Project } from './project.ts';
 import { buildIdOf, projectModule } from './project-module.ts';
 
 export type ProjectModule = typeof import('pratique:project');

@@ -13,8 +13,6 @@ import type { Project } from './project.ts';
 import { Registries } from './registries.ts';
 import { type LoadedState, loadState } from './state/index.ts';
 
-export type { Project };
-
 /** Throws a UserError with everything that is wrong. */
 export async function loadProject(folder: string): Promise<Project> {
   // The bundler reports real paths.
@@ -63,6 +61,3 @@ function loadStates(fleet: Source<FleetFile>, dir: string, diagnostics: Diagnost
   });
   return states;
 }
-
-export const FUNCTIONS = ['mutate', 'validate', 'authorize'] as const;
-export type FunctionName = (typeof FUNCTIONS)[number];

@@ -1,6 +1,6 @@
 import { appliesTo } from './configured-policies.ts';
 import type { ClusterEntry, Stage } from './fleet-schema.ts';
-import type { Project } from './load.ts';
+import type { Project } from './project.ts';
 import { endpointOf, stageOf } from './stages.ts';
 
 /** The project as if its fleet file listed only these clusters. */

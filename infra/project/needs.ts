@@ -7,7 +7,7 @@ import { requirementsOf } from '../../lib/kubernetes/selector-logic.ts';
 import { type Call, combineNeeds, type Needs } from '../../lib/policy/needs.ts';
 import { NAMESPACES } from '../kubernetes/special-kinds.ts';
 import { appliesTo, type ConfiguredPolicy } from './configured-policies.ts';
-import { FUNCTIONS, type FunctionName, type Project } from './load.ts';
+import { FUNCTIONS, type FunctionName, type Project } from './project.ts';
 
 const NAMESPACE_LABELS: StateNeed = { ...NAMESPACES, verbs: ['get'], purpose: 'namespace selectors' };
 

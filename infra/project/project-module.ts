@@ -5,8 +5,8 @@ import type { StateNeed } from '../../lib/cluster/state.ts';
 import { ModuleWriter } from '../codegen/module-writer.ts';
 import { CODE_ROOT, VERSION } from '../codegen/own-files.ts';
 import { emitBackground, emitGenerations } from './background.ts';
-import { FUNCTIONS, type FunctionName, type Project } from './load.ts';
 import { callsIn, needsIn, policiesIn } from './needs.ts';
+import { FUNCTIONS, type FunctionName, type Project } from './project.ts';
 
 /** The source of the module that every way of running a project loads, with only what these functions need. */
 export function projectModule(

@@ -26,3 +26,6 @@ export interface Project {
   codeFiles: readonly string[];
   warnings: readonly Diagnostic[];
 }
+
+export const FUNCTIONS = ['mutate', 'validate', 'authorize'] as const;
+export type FunctionName = (typeof FUNCTIONS)[number];

@@ -1,6 +1,7 @@
 import { importCode } from '../../infra/codegen/import-code.ts';
 import { buildHandlers, bundleHandler } from '../../infra/project/handlers.ts';
-import { FUNCTIONS, loadProject } from '../../infra/project/load.ts';
+import { loadProject } from '../../infra/project/load.ts';
+import { FUNCTIONS } from '../../infra/project/project.ts';
 import { parseJson, stringifyJson } from '../../lib/json/json.ts';
 
 let lines = [];

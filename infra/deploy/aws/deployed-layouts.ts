@@ -4,7 +4,7 @@
 import { brotliCompressSync, brotliDecompressSync, constants } from 'node:zlib';
 import { type Diagnostic, UserError } from '../../input/diagnostics.ts';
 import { instantiate } from '../../project/instantiate.ts';
-import type { Project } from '../../project/load.ts';
+import type { Project } from '../../project/project.ts';
 import { firstFew } from '../../terminal/words.ts';
 import { type Layout, layoutOf } from '../edits/layout.ts';
 import { describeEdit, type UnsafeEdit, unsafeEdits, unsafeUnderS1 } from '../edits/unsafe-edits.ts';

@@ -1,7 +1,7 @@
 // Which functions call clusters, and what they need for that.
 
-import type { FunctionName, Project } from '../../project/load.ts';
 import { needsIn } from '../../project/needs.ts';
+import type { FunctionName, Project } from '../../project/project.ts';
 import type { LoadedState } from '../../project/state/index.ts';
 import { roleOutput } from './roles.ts';
 

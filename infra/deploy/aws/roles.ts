@@ -1,6 +1,6 @@
 import { UserError } from '../../input/diagnostics.ts';
-import type { FunctionName, Project } from '../../project/load.ts';
 import { iamStatementsFor } from '../../project/needs.ts';
+import type { FunctionName, Project } from '../../project/project.ts';
 import { allow } from '../../project/state/secret.ts';
 import { attribute, capitalize, type Resources, ref, type StackFunction } from './template.ts';
 

@@ -1,5 +1,5 @@
 import type { Endpoint } from '../../project/fleet-schema.ts';
-import { FUNCTIONS, type FunctionName } from '../../project/load.ts';
+import { FUNCTIONS, type FunctionName } from '../../project/project.ts';
 import { type Resources, STAGE } from './template.ts';
 
 const HEALTH_ROUTE = 'GET /healthz';

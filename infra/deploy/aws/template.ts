@@ -1,4 +1,4 @@
-import type { FunctionName } from '../../project/load.ts';
+import type { FunctionName } from '../../project/project.ts';
 
 export interface Resource {
   Type: string;

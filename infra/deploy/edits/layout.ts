@@ -8,8 +8,8 @@ import type { Rule } from '../../../lib/kubernetes/rule.ts';
 import { type Requirements, requirementsOf } from '../../../lib/kubernetes/selector-logic.ts';
 import { rightsFor } from '../../../lib/policy/needs.ts';
 import { digest } from '../../../lib/support/digest.ts';
-import type { Project } from '../../project/load.ts';
 import { needsIn } from '../../project/needs.ts';
+import type { Project } from '../../project/project.ts';
 
 /** A validation that can refuse, or one that could stand in for such a one. */
 export interface Listing {

@@ -9,7 +9,7 @@ import { matchesPodCreation } from '../../../lib/policy/workloads.ts';
 import { digest } from '../../../lib/support/digest.ts';
 import type { NativeForm } from '../../languages/language.ts';
 import { appliesTo, type ConfiguredPolicy } from '../../project/configured-policies.ts';
-import type { Project } from '../../project/load.ts';
+import type { Project } from '../../project/project.ts';
 import { namespaceExclusion, systemConditions } from '../manifests/exclusions.ts';
 import { webhookRules } from '../manifests/rules.ts';
 import { coveredBy } from './cel-text.ts';

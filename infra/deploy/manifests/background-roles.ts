@@ -16,7 +16,7 @@ import { matchesPodCreation, workloadRules } from '../../../lib/policy/workloads
 import { NAMESPACES } from '../../kubernetes/special-kinds.ts';
 import { generationsIn } from '../../project/background.ts';
 import { appliesTo } from '../../project/configured-policies.ts';
-import type { Project } from '../../project/load.ts';
+import type { Project } from '../../project/project.ts';
 
 /** Server-side apply is a patch, which needs `create` too where there is no object yet. */
 const VERBS = {

@@ -5,7 +5,7 @@ import type { Fleet } from '../../../lib/fleet/fleet.ts';
 import type { Target } from '../../../lib/installation/url.ts';
 import type { KubernetesObject } from '../../../lib/kubernetes/types.ts';
 import type { ClusterEntry } from '../../project/fleet-schema.ts';
-import type { Project } from '../../project/load.ts';
+import type { Project } from '../../project/project.ts';
 import { endpointOf, stageOf } from '../../project/stages.ts';
 import { ledgersFor } from './background-roles.ts';
 import { hintConfigurations } from './hints.ts';

@@ -2,8 +2,8 @@ import type { EksSettings } from '../../../functions/eks.ts';
 import { READER, WRITER } from '../../../lib/installation/names.ts';
 import { isScanned, isWritten } from '../../project/background.ts';
 import type { ClusterEntry } from '../../project/fleet-schema.ts';
-import { FUNCTIONS, type Project } from '../../project/load.ts';
 import { needsIn } from '../../project/needs.ts';
+import { FUNCTIONS, type Project } from '../../project/project.ts';
 import { shellLine } from '../../terminal/shell.ts';
 import { roleLogicalId } from '../aws/roles.ts';
 

@@ -10,7 +10,7 @@ import { groupOf, pluralOf } from '../../../lib/kubernetes/resources.ts';
 import { intersectRules, type Rule } from '../../../lib/kubernetes/rule.ts';
 import type { KubernetesObject } from '../../../lib/kubernetes/types.ts';
 import { generationsIn, isWritten } from '../../project/background.ts';
-import type { Project } from '../../project/load.ts';
+import type { Project } from '../../project/project.ts';
 import { namespaceExclusion, systemConditions } from './exclusions.ts';
 import { acceptedRules } from './platforms.ts';
 import { webhookRules } from './rules.ts';

@@ -3,8 +3,8 @@ import { MANAGED_BY, ownNamespaceIn, READER, WRITER } from '../../../lib/install
 import type { KubernetesObject } from '../../../lib/kubernetes/types.ts';
 import { type Needs, rightsFor } from '../../../lib/policy/needs.ts';
 import { isScanned, isWritten } from '../../project/background.ts';
-import type { Project } from '../../project/load.ts';
 import { needsIn } from '../../project/needs.ts';
+import type { Project } from '../../project/project.ts';
 import { scannerRights, writerRights } from './background-roles.ts';
 
 const RBAC = 'rbac.authorization.k8s.io';

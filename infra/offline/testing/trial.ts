@@ -6,7 +6,7 @@ import { UserError } from '../../input/diagnostics.ts';
 import { isCrd, NAMESPACES } from '../../kubernetes/special-kinds.ts';
 import { findClusterOrFirst } from '../../project/find-cluster.ts';
 import { withImageSource } from '../../project/image-source.ts';
-import type { Project } from '../../project/load.ts';
+import type { Project } from '../../project/project.ts';
 import { type Admission, admit } from '../admit.ts';
 import { OfflineCluster } from '../offline-cluster.ts';
 import type { Trial } from './cases.ts';

@@ -12,7 +12,7 @@ import { parseObjects } from '../../input/yaml.ts';
 import type { CatalogPolicy } from '../../languages/language.ts';
 import { clustersOf } from '../../languages/migration.ts';
 import { loadSources, policySourceFiles } from '../../project/catalog/policy-folder.ts';
-import type { Project } from '../../project/load.ts';
+import type { Project } from '../../project/project.ts';
 import { asWritten, CRD, type Found, identityOf } from './gather.ts';
 
 export interface Item extends Found {

@@ -7,7 +7,7 @@ import { matchesSelector } from '../../../lib/kubernetes/selector.ts';
 import { toYaml } from '../../input/to-yaml.ts';
 import { FleetEditor } from '../../project/edit-fleet.ts';
 import type { ClusterEntry } from '../../project/fleet-schema.ts';
-import type { Project } from '../../project/load.ts';
+import type { Project } from '../../project/project.ts';
 import { type Assessment, type Item, isTaken } from './assess.ts';
 
 const CLUSTER_LABEL = 'pratique/cluster';

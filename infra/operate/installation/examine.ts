@@ -10,7 +10,7 @@ import type { TargetOptions } from '../../deploy/manifests/target.ts';
 import { UserError } from '../../input/diagnostics.ts';
 import type { KubeconfigOptions } from '../../kubernetes/kubeconfig/load.ts';
 import type { ClusterEntry } from '../../project/fleet-schema.ts';
-import type { Project } from '../../project/load.ts';
+import type { Project } from '../../project/project.ts';
 import { shellLine } from '../../terminal/shell.ts';
 import type { Installation } from './installation.ts';
 import { asAdminError } from './own-objects.ts';

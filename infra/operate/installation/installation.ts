@@ -3,7 +3,7 @@ import type { Cluster } from '../../../lib/fleet/definition.ts';
 import type { Fleet } from '../../../lib/fleet/fleet.ts';
 import type { Applied } from '../../../lib/installation/applied.ts';
 import type { Target } from '../../../lib/installation/url.ts';
-import type { Project } from '../../project/load.ts';
+import type { Project } from '../../project/project.ts';
 
 /** One cluster, with what it has applied and the endpoint that it should call. */
 export interface Installation {

@@ -17,7 +17,7 @@ import { isCrd } from '../../kubernetes/special-kinds.ts';
 import { checkObjects } from '../../offline/check/check.ts';
 import { OfflineCluster } from '../../offline/offline-cluster.ts';
 import type { ClusterEntry } from '../../project/fleet-schema.ts';
-import type { Project } from '../../project/load.ts';
+import type { Project } from '../../project/project.ts';
 
 /** One version of the project. */
 export interface Version {

@@ -6,7 +6,7 @@ import { holdsIn, policiesOf } from '../../../lib/fleet/exceptions.ts';
 import { type Labels, matchesSelector } from '../../../lib/kubernetes/selector.ts';
 import { matchesGlob } from '../../../lib/support/glob.ts';
 import type { Contact } from '../../languages/language.ts';
-import type { Project } from '../../project/load.ts';
+import type { Project } from '../../project/project.ts';
 import { proposeExceptions } from '../scan/proposal.ts';
 import { type PageCluster, type PageData, type PageException, type PageFinding, toColumns } from './browser/data.ts';
 import { EXPIRING_DAYS, type Report } from './report.ts';

@@ -2,7 +2,7 @@
 
 import { holdsIn, isExpired, policiesOf } from '../../../lib/fleet/exceptions.ts';
 import { appliesTo } from '../../project/configured-policies.ts';
-import type { Project } from '../../project/load.ts';
+import type { Project } from '../../project/project.ts';
 import type { Period, TopCounter } from './counters.ts';
 import { type ClusterTally, type MayDeny, newCluster, type PolicyCounts, type Tally } from './tally.ts';
 

@@ -10,7 +10,7 @@ import { UserError } from '../../input/diagnostics.ts';
 import { connect } from '../../kubernetes/kubeconfig/connect.ts';
 import { possiblyDeparting } from '../../project/departing-clusters.ts';
 import type { ClusterEntry, Stage } from '../../project/fleet-schema.ts';
-import type { Project } from '../../project/load.ts';
+import type { Project } from '../../project/project.ts';
 import { endpointOf, stageOf } from '../../project/stages.ts';
 import { pullTokens, urlTokenFor } from '../../project/tokens.ts';
 import { sideBySide } from '../../terminal/side-by-side.ts';

@@ -10,7 +10,7 @@ import type { Claim, PinnedImage } from '../../../lib/images/source.ts';
 import type { Requirements } from '../../../lib/policies/verify-images.ts';
 import { formatPosition, UserError } from '../../input/diagnostics.ts';
 import { appliesTo } from '../../project/configured-policies.ts';
-import type { Project } from '../../project/load.ts';
+import type { Project } from '../../project/project.ts';
 
 export interface Attached {
   kind: 'signature' | 'attestation';

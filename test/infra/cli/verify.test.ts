@@ -5,8 +5,9 @@ import { chmodSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { after, describe, test } from 'node:test';
 import { openProject } from '../../../infra/offline/testing/index.ts';
-import { FUNCTIONS, loadProject } from '../../../infra/project/load.ts';
+import { loadProject } from '../../../infra/project/load.ts';
 import { iamStatementsFor } from '../../../infra/project/needs.ts';
+import { FUNCTIONS } from '../../../infra/project/project.ts';
 import { loadVerifier } from '../../lib/images/harness.ts';
 import { readableBundles } from '../../support/handlers.ts';
 import {

@@ -35,7 +35,8 @@ export const native: DocumentLanguage = {
 
 function loadDocuments(documents: readonly Source<PolicyDocument>[], context: DocumentContext): Loaded {
   const { kinds, diagnostics } = context;
-  const [policies, bindings]: [PolicySource[], BindingSource[]] = [[], []];
+  const policies: PolicySource[] = [];
+  const bindings: BindingSource[] = [];
   /** The names of policies whose faults are already reported. */
   const broken = new Set<unknown>();
   for (const source of documents) {

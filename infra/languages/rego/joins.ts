@@ -73,7 +73,9 @@ function nest([first, ...rest]: readonly Statement[]): Statement[] {
 export function joinOf(scan: Scan, copies: ReadonlyMap<Local, Local>): Join | undefined {
   const original = (local: Local): Local => copies.get(local) ?? local;
   const inner = new Set([scan.key, scan.value]);
-  const [wanted, compared, given]: [Local[], Local[], Local[]] = [[], [], []];
+  const wanted: Local[] = [];
+  const compared: Local[] = [];
+  const given: Local[] = [];
   const before: Statement[] = [];
   let lengths = { before: 0, given: 0 };
   for (const statement of spineOf(scan)) {

@@ -49,7 +49,8 @@ export function literalsIn(
       };
     }
     if (type !== 'MakeArrayStmt' && type !== 'MakeSetStmt' && type !== 'MakeObjectStmt') return undefined;
-    const [members, inner] = [[] as string[], new Map<unknown, string>()];
+    const members: string[] = [];
+    const inner = new Map<unknown, string>();
     let next = index + 1;
     while (members.length < (additions.get(stmt.target) ?? 0)) {
       const nested = literalAt(next);

@@ -45,7 +45,8 @@ export function sparingJobTemplate(
 
 /** Nearly all of a Pod's spec is fixed too, so an update that leaves it alone, such as a new label, must keep it. */
 export function sparingPodSpec(request: AdmissionRequest, mutated: WithSpec): KubernetesObject {
-  const [given, stored] = [request.object, request.oldObject] as (WithSpec | null)[];
+  const given: WithSpec | null = request.object;
+  const stored: WithSpec | null | undefined = request.oldObject;
   if (!stored || !isOf(request, '', 'pods') || mutated.spec === given?.spec || !equalJson(given?.spec, stored.spec))
     return mutated;
   return { ...mutated, spec: given?.spec } as WithSpec;

@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { type Command, Option } from 'commander';
+import { Option } from 'commander';
 import { isConfiguration } from '../../lib/installation/names.ts';
 import { eksAccessNotes } from '../deploy/manifests/eks-access.ts';
 import type { TargetOptions } from '../deploy/manifests/target.ts';
@@ -8,7 +8,7 @@ import { connect } from '../kubernetes/kubeconfig/connect.ts';
 import { applyTo, wantedObjects } from '../operate/apply/apply.ts';
 import { formatApplication, formatChanges } from '../operate/apply/text.ts';
 import { isHealthy } from '../operate/installation/diagnosis.ts';
-import { examine, refuseOtherCluster } from '../operate/installation/examine.ts';
+import { examine, refuseOtherCluster } from '../operate/installation/installation.ts';
 import { pruneObjects, readOwnObjects } from '../operate/installation/own-objects.ts';
 import { readFleetFile } from '../project/fleet-file.ts';
 import { instantiate } from '../project/instantiate.ts';
@@ -16,12 +16,11 @@ import { selectClusters } from '../project/select-clusters.ts';
 import {
   type ClusterOptions,
   contextOf,
-  outputOption,
   reportOn,
   withKubeconfigOptions,
   withTargetOptions,
 } from './cluster-options.ts';
-import { EXIT, examples, projectDirOf, projectOf } from './command.ts';
+import { type Command, EXIT, projectDirOf, projectOf } from './command.ts';
 
 interface Options extends ClusterOptions, TargetOptions {
   off?: boolean;
@@ -34,14 +33,11 @@ export function register(program: Command): void {
     .description("bring clusters' webhook configurations up to date, and probe them")
     .addOption(new Option('--off', 'remove the configurations, so that the clusters stop calling the endpoint'))
     .option('--dry-run', 'only say what would change')
-    .addOption(outputOption('text', 'json'))
-    .addHelpText(
-      'after',
-      examples(
-        'pratique apply --all',
-        'pratique apply --cluster local --context kind-kind --url https://127.0.0.1:8443 --ca-file .pratique/ca.pem',
-        'pratique apply --off -l env=prod',
-      ),
+    .outputs('text', 'json')
+    .examples(
+      'pratique apply --all',
+      'pratique apply --cluster local --context kind-kind --url https://127.0.0.1:8443 --ca-file .pratique/ca.pem',
+      'pratique apply --off -l env=prod',
     )
     .action((options: Options, command: Command) => (options.off ? switchOff : apply)(options, command));
 }

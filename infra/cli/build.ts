@@ -1,17 +1,16 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Command } from 'commander';
 import { preparePrivateFolder, privatePath } from '../input/private-files.ts';
 import { buildHandlers } from '../project/handlers.ts';
 import { plural } from '../terminal/words.ts';
-import { examples, projectOf } from './command.ts';
+import { type Command, projectOf } from './command.ts';
 
 export function register(program: Command): void {
   program
     .command('build')
     .description('check the project and bundle the handlers')
     .option('--out <dir>', 'where the bundles go (default: .pratique/build in the project)')
-    .addHelpText('after', examples('pratique build', 'pratique build --project policy --out bundles'))
+    .examples('pratique build', 'pratique build --project policy --out bundles')
     .action(build);
 }
 

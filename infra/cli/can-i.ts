@@ -1,4 +1,3 @@
-import type { Command } from 'commander';
 import { type AccessDecision, decideAccess, type Step } from '../../lib/authorization/chain.ts';
 import { ACCESS_TIMEOUT_SECONDS } from '../../lib/authorization/review.ts';
 import type { AccessRequest } from '../../lib/kubernetes/access-request.ts';
@@ -12,8 +11,8 @@ import { instantiate, type ProjectModule } from '../project/instantiate.ts';
 import type { Project } from '../project/project.ts';
 import { type ClusterChoice, isFleetWide, selectClusters } from '../project/select-clusters.ts';
 import { paint, printable, printWarning } from '../terminal/output.ts';
-import { type ClusterReport, outputOption, reportOn, withClusterOptions } from './cluster-options.ts';
-import { collect, EXIT, examples, projectOf } from './command.ts';
+import { type ClusterReport, reportOn, withClusterOptions } from './cluster-options.ts';
+import { type Command, collect, EXIT, projectOf } from './command.ts';
 
 interface Options extends QuestionOptions, ClusterChoice {
   live?: boolean;
@@ -37,14 +36,11 @@ export function register(program: Command): void {
     .option('--field-selector <selector>', 'such as spec.nodeName=worker-1')
     .option('--live', 'also call Webhook authorizers and read live state')
     .option('-q, --quiet', 'print nothing: the exit status is the answer')
-    .addOption(outputOption('text', 'json'))
-    .addHelpText(
-      'after',
-      examples(
-        'pratique can-i list pods -n shop --as ana --as-group developers --cluster prod-eu',
-        'pratique can-i create pods/web --subresource exec --as ana --cluster prod-eu',
-        'pratique can-i get /metrics --as system:serviceaccount:monitoring:prometheus',
-      ),
+    .outputs('text', 'json')
+    .examples(
+      'pratique can-i list pods -n shop --as ana --as-group developers --cluster prod-eu',
+      'pratique can-i create pods/web --subresource exec --as ana --cluster prod-eu',
+      'pratique can-i get /metrics --as system:serviceaccount:monitoring:prometheus',
     )
     .action(canI);
 }

@@ -1,4 +1,3 @@
-import type { Command } from 'commander';
 import { groupsOf, ORDINARY_USER } from '../../lib/background/offline/request.ts';
 import { type Diagnostic, Diagnostics, UserError } from '../input/diagnostics.ts';
 import { isCrd } from '../kubernetes/special-kinds.ts';
@@ -21,8 +20,8 @@ import { instantiate } from '../project/instantiate.ts';
 import { loadProject } from '../project/load.ts';
 import { type ClusterChoice, isFleetWide, selectClusters } from '../project/select-clusters.ts';
 import { printDiagnostics } from '../terminal/output.ts';
-import { outputOption, withClusterOptions } from './cluster-options.ts';
-import { collect, EXIT, examples, projectDirOf, projectOf } from './command.ts';
+import { withClusterOptions } from './cluster-options.ts';
+import { type Command, collect, EXIT, projectDirOf, projectOf } from './command.ts';
 
 const FORMATS = { text: formatText, json: formatJson, sarif: formatSarif, junit: formatJunit };
 
@@ -40,20 +39,17 @@ export function register(program: Command): void {
   withClusterOptions(program.command('check'), 'the cluster (default: the first)')
     .description('judge manifests offline, as a cluster would')
     .requiredOption('-f, --filename <path...>', 'files, folders, or - for standard input')
-    .addOption(outputOption(...Object.keys(FORMATS)))
+    .outputs(...Object.keys(FORMATS))
     .option('-q, --quiet', 'in text, print only what is refused, warned of or not evaluated')
     .option('--as <user>', 'who applies them', ORDINARY_USER.username)
     .option('--as-group <group>', 'a group of that user; repeatable', collect)
     .option('-n, --namespace <name>', 'for objects that name none', 'default')
     .option('--old <path...>', 'the objects as they are now; one that is among them is an UPDATE')
-    .addHelpText(
-      'after',
-      examples(
-        'pratique check -f deploy/ --cluster prod-eu',
-        'pratique check -f deploy/ -l env=prod --quiet',
-        'helm template ./chart | pratique check -f - --namespace shop -o sarif',
-        'kubectl get deployment web -o yaml | pratique check -f web.yaml --old -',
-      ),
+    .examples(
+      'pratique check -f deploy/ --cluster prod-eu',
+      'pratique check -f deploy/ -l env=prod --quiet',
+      'helm template ./chart | pratique check -f - --namespace shop -o sarif',
+      'kubectl get deployment web -o yaml | pratique check -f web.yaml --old -',
     )
     .action(check);
 }

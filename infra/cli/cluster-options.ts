@@ -1,12 +1,12 @@
 // How a command chooses its clusters, reaches them, and reports on several.
 
-import { type Command, Option } from 'commander';
+import { Option } from 'commander';
 import type { KubeconfigOptions } from '../kubernetes/kubeconfig/load.ts';
 import type { ClusterEntry } from '../project/fleet-schema.ts';
 import { type ClusterChoice, isFleetWide } from '../project/select-clusters.ts';
 import { printDiagnostics } from '../terminal/output.ts';
 import { type ClusterResult, sideBySide } from '../terminal/side-by-side.ts';
-import { EXIT } from './command.ts';
+import { type Command, EXIT } from './command.ts';
 
 export interface ClusterOptions extends ClusterChoice {
   kubeconfig?: string;
@@ -50,10 +50,6 @@ export function withTargetOptions(command: Command): Command {
 /** An option that makes no sense for a set of clusters. */
 export function oneClusterOption(flags: string, description: string): Option {
   return new Option(flags, description).conflicts(SETS);
-}
-
-export function outputOption(...formats: string[]): Option {
-  return new Option('-o, --output <format>', 'the form of the result').choices(formats).default(formats[0]);
 }
 
 /** Never the current context, which could be any cluster. */

@@ -1,6 +1,6 @@
 import { X509Certificate } from 'node:crypto';
 import { resolve } from 'node:path';
-import { type Command, Option } from 'commander';
+import { Option } from 'commander';
 import { hashCredential } from '../../lib/fleet/credentials.ts';
 import type { Credential, CredentialKind } from '../../lib/fleet/definition.ts';
 import { isLabel } from '../../lib/kubernetes/labels.ts';
@@ -23,7 +23,7 @@ import {
   tokenVariable,
 } from '../project/tokens.ts';
 import { plural } from '../terminal/words.ts';
-import { collect, examples, projectDirOf } from './command.ts';
+import { type Command, collect, projectDirOf } from './command.ts';
 
 interface Options {
   credential?: TokenKind;
@@ -52,17 +52,14 @@ export function register(program: Command): void {
     .option('--label <key=value>', 'a label for clusterSelector; repeatable', collect)
     .option('--stage <name>', 'its stage (default: the last)')
     .option('--context <name>', 'its context in the kubeconfig (default: its name)')
-    .addHelpText(
-      'after',
-      examples('pratique cluster add prod-eu --label env=prod', 'pratique cluster add metal --credential bearer'),
-    )
+    .examples('pratique cluster add prod-eu --label env=prod', 'pratique cluster add metal --credential bearer')
     .action(locked(add));
   withCredential(
     cluster.command('rotate <name>').description('add a second credential, and later retire the first'),
     'as now',
   )
     .addOption(new Option('--retire', 'keep only the newest credential').conflicts(['credential', 'certificate']))
-    .addHelpText('after', examples('pratique cluster rotate prod-eu', 'pratique cluster rotate prod-eu --retire'))
+    .examples('pratique cluster rotate prod-eu', 'pratique cluster rotate prod-eu --retire')
     .action(locked((name, options, command) => (options.retire ? retire : rotate)(name, options, command)));
   cluster
     .command('share')

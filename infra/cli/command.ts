@@ -1,9 +1,25 @@
-import { type Command, InvalidArgumentError } from 'commander';
+import { Command as BaseCommand, InvalidArgumentError, Option } from 'commander';
 import type { Project } from '../project/project.ts';
 import { printDiagnostics } from '../terminal/output.ts';
 
 /** A command sets `process.exitCode` to `denied`, and throws a UserError for `unevaluated`. */
 export const EXIT = { fine: 0, denied: 1, unevaluated: 2 } as const;
+
+export class Command extends BaseCommand {
+  override createCommand(name?: string): Command {
+    return new Command(name);
+  }
+
+  /** Adds `--output`. The first format is the default. */
+  outputs(...formats: string[]): this {
+    const option = new Option('-o, --output <format>', 'the form of the result');
+    return this.addOption(option.choices(formats).default(formats[0]));
+  }
+
+  examples(...lines: string[]): this {
+    return this.addHelpText('after', `\nExamples:\n${lines.map((line) => `  ${line}`).join('\n')}`);
+  }
+}
 
 /** What each command's file exports. */
 export interface CommandModule {
@@ -21,10 +37,6 @@ export async function projectOf(command: Command): Promise<Project> {
   const project = await loadProject(projectDirOf(command));
   printDiagnostics(project.warnings);
   return project;
-}
-
-export function examples(...lines: string[]): string {
-  return `\nExamples:\n${lines.map((line) => `  ${line}`).join('\n')}`;
 }
 
 /** For an option that may be given several times. */

@@ -1,4 +1,3 @@
-import type { Command } from 'commander';
 import type { TargetOptions } from '../deploy/manifests/target.ts';
 import { readCertificates } from '../input/certificates.ts';
 import { UserError } from '../input/diagnostics.ts';
@@ -8,8 +7,8 @@ import { checkCredential } from '../operate/doctor/credential.ts';
 import { checkConfiguration, checkReader } from '../operate/installation/configuration.ts';
 import type { Diagnosis } from '../operate/installation/diagnosis.ts';
 import { checkBuild, checkCertificate } from '../operate/installation/endpoint.ts';
-import { examine } from '../operate/installation/examine.ts';
 import type { Installation } from '../operate/installation/installation.ts';
+import { examine } from '../operate/installation/installation.ts';
 import { probeCluster } from '../operate/installation/probe.ts';
 import { instantiate } from '../project/instantiate.ts';
 import { isFleetWide, selectClusters } from '../project/select-clusters.ts';
@@ -21,12 +20,11 @@ import {
   type ClusterReport,
   contextOrCurrent,
   oneClusterOption,
-  outputOption,
   reportOn,
   withKubeconfigOptions,
   withTargetOptions,
 } from './cluster-options.ts';
-import { EXIT, examples, projectOf } from './command.ts';
+import { type Command, EXIT, projectOf } from './command.ts';
 
 interface Options extends ClusterOptions, TargetOptions {
   clientCert?: string;
@@ -43,13 +41,10 @@ export function register(program: Command): void {
       oneClusterOption('--client-cert <file>', "the cluster's client certificate, for an endpoint with mutual TLS"),
     )
     .option('--client-key <file>', 'its key')
-    .addOption(outputOption('text', 'json'))
-    .addHelpText(
-      'after',
-      examples(
-        'pratique doctor --all',
-        'pratique doctor --cluster local --url https://127.0.0.1:8443 --ca-file .pratique/ca.pem',
-      ),
+    .outputs('text', 'json')
+    .examples(
+      'pratique doctor --all',
+      'pratique doctor --cluster local --url https://127.0.0.1:8443 --ca-file .pratique/ca.pem',
     )
     .action(doctor);
 }

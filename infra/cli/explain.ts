@@ -1,9 +1,7 @@
-import type { Command } from 'commander';
 import { UserError } from '../input/diagnostics.ts';
 import { explanation } from '../operate/report/explanation.ts';
 import type { DecisionLine, FailureLine } from '../operate/report/lines.ts';
-import { outputOption } from './cluster-options.ts';
-import { examples } from './command.ts';
+import type { Command } from './command.ts';
 import { type LogOptions, readLog, withLogOptions } from './log-options.ts';
 
 interface Options extends LogOptions {
@@ -20,13 +18,10 @@ export function register(program: Command): void {
       .description('show one decision from the log, policy by policy')
       .argument('<uid>', 'the id that ends a denial'),
   )
-    .addOption(outputOption('text', 'json'))
-    .addHelpText(
-      'after',
-      examples(
-        'pratique explain 705ab4f5-6393-11e8-b7cc-42010a800002 --cloudwatch',
-        'pratique explain 705ab4f5-6393-11e8-b7cc-42010a800002 -f decisions.log',
-      ),
+    .outputs('text', 'json')
+    .examples(
+      'pratique explain 705ab4f5-6393-11e8-b7cc-42010a800002 --cloudwatch',
+      'pratique explain 705ab4f5-6393-11e8-b7cc-42010a800002 -f decisions.log',
     )
     .action(explain);
 }

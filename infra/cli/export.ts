@@ -1,23 +1,19 @@
-import type { Command } from 'commander';
 import { EXPORT_LABEL, exportPolicies } from '../deploy/export/index.ts';
 import { toYaml } from '../input/to-yaml.ts';
 import type { ClusterEntry } from '../project/fleet-schema.ts';
 import type { Project } from '../project/project.ts';
 import { selectClusters } from '../project/select-clusters.ts';
 import { plural } from '../terminal/words.ts';
-import { examples, projectOf } from './command.ts';
+import { type Command, projectOf } from './command.ts';
 import { type FolderOptions, type Written, withFolderOptions, writeFor } from './folder-options.ts';
 
 export function register(program: Command): void {
   withFolderOptions(program.command('export'))
     .description("print a cluster's CEL validations as native policies, which hold while the endpoint is down")
-    .addHelpText(
-      'after',
-      examples(
-        'pratique export --cluster prod-eu | kubectl --context prod-eu apply -f -',
-        'pratique export --all --out clusters',
-        `kubectl delete validatingadmissionpolicybindings,validatingadmissionpolicies -l ${EXPORT_LABEL}`,
-      ),
+    .examples(
+      'pratique export --cluster prod-eu | kubectl --context prod-eu apply -f -',
+      'pratique export --all --out clusters',
+      `kubectl delete validatingadmissionpolicybindings,validatingadmissionpolicies -l ${EXPORT_LABEL}`,
     )
     .action(async (options: FolderOptions, command: Command) => {
       const project = await projectOf(command);

@@ -1,6 +1,5 @@
 // Where `manifests` and `export` write: standard output for one cluster, or a folder for each.
 
-import type { Command } from 'commander';
 import { writeClusterFolder } from '../deploy/manifests/cluster-folder.ts';
 import { UserError } from '../input/diagnostics.ts';
 import type { ClusterEntry } from '../project/fleet-schema.ts';
@@ -9,6 +8,7 @@ import { printable } from '../terminal/output.ts';
 import { sideBySide } from '../terminal/side-by-side.ts';
 import { plural } from '../terminal/words.ts';
 import { printFailures, withClusterOptions } from './cluster-options.ts';
+import type { Command } from './command.ts';
 
 export interface FolderOptions extends ClusterChoice {
   out?: string;

@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { type Command, Option } from 'commander';
+import { Option } from 'commander';
 import type { Unstructured } from '../../lib/kubernetes/types.ts';
 import { Diagnostics, UserError } from '../input/diagnostics.ts';
 import { withProjectLock } from '../input/lock.ts';
@@ -15,8 +15,8 @@ import { loadProject } from '../project/load.ts';
 import { printable } from '../terminal/output.ts';
 import { tableLines } from '../terminal/table.ts';
 import { firstFew, plural } from '../terminal/words.ts';
-import { contextOrCurrent, outputOption } from './cluster-options.ts';
-import { collect, examples, projectDirOf } from './command.ts';
+import { contextOrCurrent } from './cluster-options.ts';
+import { type Command, collect, projectDirOf } from './command.ts';
 
 interface Options {
   cluster?: string;
@@ -49,13 +49,10 @@ export function register(program: Command): void {
     .option('--context <name>', "its context (default: the cluster's own, or its name)")
     .option('--exceptions-from <namespace>', 'take the exceptions of this namespace; repeatable', collect)
     .option('--dry-run', 'print the table, and write nothing')
-    .addOption(outputOption('text', 'json'))
-    .addHelpText(
-      'after',
-      examples(
-        'pratique import --cluster prod-eu --exceptions-from kyverno',
-        'pratique import --cluster prod-eu -f dump.yaml --dry-run',
-      ),
+    .outputs('text', 'json')
+    .examples(
+      'pratique import --cluster prod-eu --exceptions-from kyverno',
+      'pratique import --cluster prod-eu -f dump.yaml --dry-run',
     )
     .action(importPolicies);
 }

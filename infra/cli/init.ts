@@ -1,13 +1,12 @@
 import { existsSync, lstatSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import type { Command } from 'commander';
 import { UserError } from '../input/diagnostics.ts';
 import { editorSchema } from '../operate/init/editor-schema.ts';
 import { installedFrom, packSelf, TARBALL_NAME } from '../operate/init/own-package.ts';
 import { scaffold, TOOLS } from '../operate/init/scaffold.ts';
 import { paint } from '../terminal/output.ts';
 import { shellLine } from '../terminal/shell.ts';
-import { examples, projectDirOf } from './command.ts';
+import { type Command, projectDirOf } from './command.ts';
 
 interface Options {
   from?: string;
@@ -21,7 +20,7 @@ export function register(program: Command): void {
     .argument('[dir]', 'where (default: the project folder)')
     .option('--from <spec>', 'what the project installs as pratique, such as a git URL (default: this very copy)')
     .option('--schema', "only print the fleet file's JSON Schema, for editors")
-    .addHelpText('after', examples('pratique init policy', 'pratique init --schema > fleet.schema.json'))
+    .examples('pratique init policy', 'pratique init --schema > fleet.schema.json')
     .action((dir: string | undefined, options: Options, command: Command) => {
       if (options.schema) process.stdout.write(editorSchema());
       else init(dir ?? projectDirOf(command), options);

@@ -1,13 +1,13 @@
 // Where `report` and `explain` read the decision log from.
 
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { InvalidArgumentError, Option } from 'commander';
 import { UserError } from '../input/diagnostics.ts';
 import { type DecisionLine, type FailureLine, parseLine } from '../operate/report/lines.ts';
 import { readCloudWatch, readFiles } from '../operate/report/sources.ts';
 import { FUNCTIONS } from '../project/project.ts';
 import { printWarning } from '../terminal/output.ts';
 import { plural } from '../terminal/words.ts';
-import { collect } from './command.ts';
+import { type Command, collect } from './command.ts';
 
 export interface LogOptions {
   file?: string[];

@@ -1,7 +1,7 @@
-import { Command, CommanderError } from 'commander';
+import { CommanderError } from 'commander';
 import { VERSION } from '../codegen/own-files.ts';
 import { printDiagnostics, printError } from '../terminal/output.ts';
-import { type CommandModule, EXIT } from './command.ts';
+import { Command, type CommandModule, EXIT } from './command.ts';
 
 /** In the order of the help. Only the command that runs is loaded. */
 const COMMANDS: Record<string, () => Promise<CommandModule>> = {
@@ -27,21 +27,14 @@ const COMMANDS: Record<string, () => Promise<CommandModule>> = {
   'can-i': () => import('./can-i.ts'),
 };
 
-const HELP = `
-Exit status: 0 fine, 1 a denial or a failed test, 2 could not evaluate.
-
-Examples:
-  pratique init policy
-  pratique check -f deploy/ --project policy
-  pratique help manifests`;
-
 export async function createProgram(names: readonly string[] = Object.keys(COMMANDS)): Promise<Command> {
   const program = new Command('pratique')
     .description('One policy endpoint for a fleet of Kubernetes clusters')
     .version(VERSION)
     .option('--project <dir>', 'the folder with fleet.yaml', '.')
     .configureHelp({ showGlobalOptions: true })
-    .addHelpText('after', HELP)
+    .addHelpText('after', '\nExit status: 0 fine, 1 a denial or a failed test, 2 could not evaluate.')
+    .examples('pratique init policy', 'pratique check -f deploy/ --project policy', 'pratique help manifests')
     .exitOverride();
   for (const name of names) (await COMMANDS[name]?.())?.register(program);
   return program;

@@ -1,5 +1,4 @@
 import { join, resolve } from 'node:path';
-import type { Command } from 'commander';
 import type { Fleet } from '../../lib/fleet/fleet.ts';
 import type { Target } from '../../lib/installation/url.ts';
 import { authorizationFiles } from '../deploy/manifests/authorization.ts';
@@ -16,7 +15,7 @@ import type { Project } from '../project/project.ts';
 import { selectClusters } from '../project/select-clusters.ts';
 import { findToken, missingToken, newToken, pullTokens, urlTokenFor } from '../project/tokens.ts';
 import { oneClusterOption } from './cluster-options.ts';
-import { examples, projectOf } from './command.ts';
+import { type Command, projectOf } from './command.ts';
 import { type FolderOptions, type Written, withFolderOptions, writeFor } from './folder-options.ts';
 
 interface Options extends TargetOptions, FolderOptions {
@@ -42,14 +41,11 @@ export function register(program: Command): void {
     .option('--install-dir <dir>', 'where the API server will find those files (default: where they are written)')
     .option('--client-cert <path>', "the API server's client certificate, as a path on its machine")
     .option('--client-key <path>', 'its key')
-    .addHelpText(
-      'after',
-      examples(
-        'pratique manifests --cluster prod-eu | kubectl --context prod-eu apply -f -',
-        'pratique manifests --all --out clusters --token-placeholder TOKEN',
-        'pratique manifests --cluster local --url https://127.0.0.1:8443 --ca-file .pratique/ca.pem',
-        'pratique manifests --cluster metal --api-server-dir .pratique/metal --install-dir /etc/kubernetes/pratique',
-      ),
+    .examples(
+      'pratique manifests --cluster prod-eu | kubectl --context prod-eu apply -f -',
+      'pratique manifests --all --out clusters --token-placeholder TOKEN',
+      'pratique manifests --cluster local --url https://127.0.0.1:8443 --ca-file .pratique/ca.pem',
+      'pratique manifests --cluster metal --api-server-dir .pratique/metal --install-dir /etc/kubernetes/pratique',
     )
     .action(manifests);
 }

@@ -1,4 +1,3 @@
-import type { Command } from 'commander';
 import { registryOf } from '../../lib/kubernetes/registry/index.ts';
 import { Diagnostics, UserError } from '../input/diagnostics.ts';
 import { connect } from '../kubernetes/kubeconfig/connect.ts';
@@ -14,8 +13,8 @@ import type { Project } from '../project/project.ts';
 import { selectClusters } from '../project/select-clusters.ts';
 import { printDiagnostics } from '../terminal/output.ts';
 import { sideBySide } from '../terminal/side-by-side.ts';
-import { type ClusterOptions, contextOrCurrent, outputOption, withKubeconfigOptions } from './cluster-options.ts';
-import { EXIT, examples, projectOf } from './command.ts';
+import { type ClusterOptions, contextOrCurrent, withKubeconfigOptions } from './cluster-options.ts';
+import { type Command, EXIT, projectOf } from './command.ts';
 
 interface Options extends ClusterOptions {
   against: string;
@@ -32,11 +31,8 @@ export function register(program: Command): void {
     .option('-f, --filename <path...>', 'manifests to compare on: files, folders, or - for standard input')
     .option('--live', "compare on what is in the clusters (default, without -f: on each cluster's snapshot)")
     .option('-n, --namespace <name>', 'for manifests that name none', 'default')
-    .addOption(outputOption(...Object.keys(PLAN_FORMATS)))
-    .addHelpText(
-      'after',
-      examples('pratique plan --against main --live', 'pratique plan --against origin/main -f ../apps -o markdown'),
-    )
+    .outputs(...Object.keys(PLAN_FORMATS))
+    .examples('pratique plan --against main --live', 'pratique plan --against origin/main -f ../apps -o markdown')
     .action(plan);
 }
 

@@ -1,4 +1,3 @@
-import type { Command } from 'commander';
 import type { PassEvent } from '../../lib/background/generation/event.ts';
 import { type Generations, runPass } from '../../lib/background/generation/pass.ts';
 import { prune } from '../../lib/background/generation/prune.ts';
@@ -6,7 +5,7 @@ import { readApplied } from '../../lib/installation/applied.ts';
 import { messageOf } from '../../lib/support/errors.ts';
 import { UserError } from '../input/diagnostics.ts';
 import { connect } from '../kubernetes/kubeconfig/connect.ts';
-import { refuseOtherCluster } from '../operate/installation/examine.ts';
+import { refuseOtherCluster } from '../operate/installation/installation.ts';
 import { formatEvent, formatSummary } from '../operate/reconcile/text.ts';
 import type { ClusterEntry } from '../project/fleet-schema.ts';
 import { instantiateGenerations } from '../project/instantiate.ts';
@@ -16,11 +15,10 @@ import {
   type ClusterOptions,
   type ClusterReport,
   contextOrCurrent,
-  outputOption,
   reportOn,
   withKubeconfigOptions,
 } from './cluster-options.ts';
-import { EXIT, examples, projectOf } from './command.ts';
+import { type Command, EXIT, projectOf } from './command.ts';
 
 interface Options extends ClusterOptions {
   output: 'text' | 'json';
@@ -32,11 +30,8 @@ export function register(program: Command): void {
   withKubeconfigOptions(program.command('reconcile').description('make and repair generated objects, in one pass'))
     .option('--dry-run', 'say what would change, and write nothing')
     .option('--prune', 'also delete the objects of policies that the cluster no longer has')
-    .addOption(outputOption('text', 'json'))
-    .addHelpText(
-      'after',
-      examples('pratique reconcile --cluster prod-eu --dry-run', 'pratique reconcile -l env=prod --prune'),
-    )
+    .outputs('text', 'json')
+    .examples('pratique reconcile --cluster prod-eu --dry-run', 'pratique reconcile -l env=prod --prune')
     .action(reconcile);
 }
 

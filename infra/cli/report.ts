@@ -1,6 +1,5 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Command } from 'commander';
 import type { ScanRecord } from '../../lib/background/scan-record.ts';
 import { UserError } from '../input/diagnostics.ts';
 import { fleetPage } from '../operate/report/page.ts';
@@ -14,8 +13,8 @@ import { withClusters } from '../project/narrow.ts';
 import type { Project } from '../project/project.ts';
 import { type ClusterChoice, selectClusters } from '../project/select-clusters.ts';
 import { printWarning } from '../terminal/output.ts';
-import { outputOption, withClusterOptions } from './cluster-options.ts';
-import { collect, examples, projectDirOf, wholeNumber } from './command.ts';
+import { withClusterOptions } from './cluster-options.ts';
+import { type Command, collect, projectDirOf, wholeNumber } from './command.ts';
 import { type LogOptions, readLog, withLogOptions } from './log-options.ts';
 
 const FORMATS = {
@@ -41,16 +40,13 @@ export function register(program: Command): void {
     .option('--top <count>', 'how many offenders to list', wholeNumber(1, 1000), 10)
     .option('--scans <path>', 'for the page: scan records in a file, a folder or s3://BUCKET', collect)
     .option('--stored-scans', 'for the page: the scan records that the deployed stack has stored')
-    .addOption(outputOption(...Object.keys(FORMATS), 'html'))
-    .addHelpText(
-      'after',
-      examples(
-        'pratique report --cloudwatch --since 14d',
-        'pratique report -f decisions.log -o html > report.html',
-        'pratique report --stored-scans --cloudwatch -o html > fleet.html',
-        'pratique report --scans records -o html > fleet.html',
-        'kubectl logs deploy/pratique | pratique report --cluster prod-eu -o json',
-      ),
+    .outputs(...Object.keys(FORMATS), 'html')
+    .examples(
+      'pratique report --cloudwatch --since 14d',
+      'pratique report -f decisions.log -o html > report.html',
+      'pratique report --stored-scans --cloudwatch -o html > fleet.html',
+      'pratique report --scans records -o html > fleet.html',
+      'kubectl logs deploy/pratique | pratique report --cluster prod-eu -o json',
     )
     .action(report);
 }

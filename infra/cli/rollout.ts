@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { type Command, Option } from 'commander';
+import { Option } from 'commander';
 import { readCertificates } from '../input/certificates.ts';
 import { findMembers, type RolloutSettings } from '../operate/rollout/members.ts';
 import { ServerlessStacks } from '../operate/rollout/serverless-stacks.ts';
@@ -8,8 +8,7 @@ import { type StageResult, StageRollout } from '../operate/rollout/stage-rollout
 import { instantiate } from '../project/instantiate.ts';
 import { findStage, stagesOf } from '../project/stages.ts';
 import { paint, printable } from '../terminal/output.ts';
-import { outputOption } from './cluster-options.ts';
-import { duration, EXIT, examples, projectOf, wholeNumber } from './command.ts';
+import { type Command, duration, EXIT, projectOf, wholeNumber } from './command.ts';
 
 interface Options {
   stage?: string;
@@ -37,8 +36,8 @@ export function register(program: Command): void {
     .option('--max-errors <count>', 'the same, for errors', wholeNumber(0, 1e9), 0)
     .option('--skip-unreachable', 'go on without the clusters that cannot be reached')
     .option('--driver <program>', 'a program that deploys the stages, in place of Serverless')
-    .addOption(outputOption('text', 'json'))
-    .addHelpText('after', examples('pratique rollout', 'pratique rollout --stage canary --watch 30m'))
+    .outputs('text', 'json')
+    .examples('pratique rollout', 'pratique rollout --stage canary --watch 30m')
     .action(rollout);
 }
 

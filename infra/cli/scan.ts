@@ -1,5 +1,5 @@
 import { existsSync, rmSync, writeFileSync } from 'node:fs';
-import { type Command, Option } from 'commander';
+import { Option } from 'commander';
 import { describeObject } from '../../lib/background/offline/object-name.ts';
 import { nextScanRecord, type ScanOutcome } from '../../lib/background/scan-record.ts';
 import type { ServedType } from '../../lib/cluster/client.ts';
@@ -29,11 +29,10 @@ import {
   type ClusterReport,
   contextOrCurrent,
   oneClusterOption,
-  outputOption,
   reportOn,
   withKubeconfigOptions,
 } from './cluster-options.ts';
-import { EXIT, examples, projectDirOf, projectOf, wholeNumber } from './command.ts';
+import { type Command, EXIT, projectDirOf, projectOf, wholeNumber } from './command.ts';
 
 interface Options extends ClusterOptions {
   namespace?: string;
@@ -49,7 +48,7 @@ const DAY_MS = 86_400_000;
 export function register(program: Command): void {
   withKubeconfigOptions(program.command('scan').description('find what is already in a cluster that would be refused'))
     .option('-n, --namespace <name>', 'only this namespace')
-    .addOption(outputOption('text', 'json', 'policyreport', 'sarif'))
+    .outputs('text', 'json', 'policyreport', 'sarif')
     .addOption(
       new Option(
         '--propose-exceptions',
@@ -63,15 +62,12 @@ export function register(program: Command): void {
         'namespace',
       ),
     )
-    .addHelpText(
-      'after',
-      examples(
-        'pratique scan -l env=prod',
-        'pratique scan --all --write-records records',
-        'pratique scan --cluster prod-eu -o policyreport | kubectl apply -f -',
-        'pratique scan --cluster prod-eu --propose-exceptions --expires-in 60',
-        'pratique scan --cluster prod-eu --write-state prod-eu-state.yaml',
-      ),
+    .examples(
+      'pratique scan -l env=prod',
+      'pratique scan --all --write-records records',
+      'pratique scan --cluster prod-eu -o policyreport | kubectl apply -f -',
+      'pratique scan --cluster prod-eu --propose-exceptions --expires-in 60',
+      'pratique scan --cluster prod-eu --write-state prod-eu-state.yaml',
     )
     .action(scan);
 }

@@ -2,7 +2,6 @@ import { once } from 'node:events';
 import type { Server } from 'node:https';
 import { type AddressInfo, isIPv6, Server as NetServer } from 'node:net';
 import { createSecureContext } from 'node:tls';
-import type { Command } from 'commander';
 import { surviveStrayErrors } from '../../functions/stray-errors.ts';
 import { readCertificates } from '../input/certificates.ts';
 import { UserError } from '../input/diagnostics.ts';
@@ -14,7 +13,7 @@ import { ServedProject } from '../operate/serve/served-project.ts';
 import { createGateway } from '../operate/serve/server.ts';
 import { DEPARTING_VARIABLE } from '../project/departing-clusters.ts';
 import { printError } from '../terminal/output.ts';
-import { collect, examples, projectDirOf, wholeNumber } from './command.ts';
+import { type Command, collect, projectDirOf, wholeNumber } from './command.ts';
 
 const DEFAULT_PORT = 8443;
 /** As long as any caller waits for an answer. */
@@ -48,12 +47,9 @@ export function register(program: Command): void {
     .option('--example', 'print a curl line to try')
     .option('--stage <name>', `serve only this stage's clusters, and those in $${DEPARTING_VARIABLE}`)
     .option('-w, --watch', 'build again after each edit, without dropping a request')
-    .addHelpText(
-      'after',
-      examples(
-        'pratique serve --example',
-        'pratique serve --host 0.0.0.0 --tls-cert tls.crt --tls-key tls.key > decisions.jsonl',
-      ),
+    .examples(
+      'pratique serve --example',
+      'pratique serve --host 0.0.0.0 --tls-cert tls.crt --tls-key tls.key > decisions.jsonl',
     )
     .action(serve);
 }

@@ -1,4 +1,3 @@
-import type { Command } from 'commander';
 import { appliedTarget, readApplied } from '../../lib/installation/applied.ts';
 import { remembered } from '../../lib/support/remembered.ts';
 import { targetFor } from '../deploy/manifests/cluster-objects.ts';
@@ -6,21 +5,15 @@ import type { TargetOptions } from '../deploy/manifests/target.ts';
 import { readCertificates } from '../input/certificates.ts';
 import { connect } from '../kubernetes/kubeconfig/connect.ts';
 import { deployedBuild, type State, staleness } from '../operate/apply/status.ts';
-import { examine } from '../operate/installation/examine.ts';
+import { examine } from '../operate/installation/installation.ts';
 import { instantiate } from '../project/instantiate.ts';
 import { selectClusters } from '../project/select-clusters.ts';
 import { stageOf } from '../project/stages.ts';
 import type { Style } from '../terminal/output.ts';
 import { sideBySide } from '../terminal/side-by-side.ts';
 import { type TableCell, tableLines } from '../terminal/table.ts';
-import {
-  type ClusterOptions,
-  contextOf,
-  outputOption,
-  withKubeconfigOptions,
-  withTargetOptions,
-} from './cluster-options.ts';
-import { EXIT, examples, projectOf } from './command.ts';
+import { type ClusterOptions, contextOf, withKubeconfigOptions, withTargetOptions } from './cluster-options.ts';
+import { type Command, EXIT, projectOf } from './command.ts';
 
 interface Options extends ClusterOptions, TargetOptions {
   output: 'text' | 'json';
@@ -44,8 +37,8 @@ const STYLES: Record<State, Style> = { current: 'green', stale: 'yellow', missin
 export function register(program: Command): void {
   withTargetOptions(withKubeconfigOptions(program.command('status'), 'only this cluster'))
     .description("say which clusters' configurations are current, and which build each calls")
-    .addOption(outputOption('text', 'json'))
-    .addHelpText('after', examples('pratique status', 'pratique status -l env=prod -o json'))
+    .outputs('text', 'json')
+    .examples('pratique status', 'pratique status -l env=prod -o json')
     .action(status);
 }
 

@@ -1,5 +1,4 @@
 import { relative } from 'node:path';
-import type { Command } from 'commander';
 import { Diagnostics, formatDiagnostic, formatPosition, type Position, UserError } from '../input/diagnostics.ts';
 import { filesRead } from '../input/files.ts';
 import type { TestResult } from '../languages/migration.ts';
@@ -12,7 +11,7 @@ import { instantiate } from '../project/instantiate.ts';
 import type { Project } from '../project/project.ts';
 import { ProjectWatcher } from '../project/watch.ts';
 import { paint, printable, printError } from '../terminal/output.ts';
-import { EXIT, examples, projectDirOf, projectOf } from './command.ts';
+import { type Command, EXIT, projectDirOf, projectOf } from './command.ts';
 
 export function register(program: Command): void {
   program
@@ -20,7 +19,7 @@ export function register(program: Command): void {
     .description("run the cases in policies/**/*.test.yaml, and other engines' own test files")
     .argument('[filter]', 'only the cases whose file or name holds this text')
     .option('-w, --watch', 'run them again after each edit')
-    .addHelpText('after', examples('pratique test', 'pratique test require-owner --watch'))
+    .examples('pratique test', 'pratique test require-owner --watch')
     .action(test);
 }
 

@@ -1,10 +1,8 @@
-import type { Command } from 'commander';
 import { inspectImage } from '../operate/verify/inspect.ts';
 import { formatInspection } from '../operate/verify/text.ts';
 import { findClusterOrFirst } from '../project/find-cluster.ts';
 import { instantiate } from '../project/instantiate.ts';
-import { outputOption } from './cluster-options.ts';
-import { EXIT, examples, projectOf } from './command.ts';
+import { type Command, EXIT, projectOf } from './command.ts';
 
 interface Options {
   cluster?: string;
@@ -17,11 +15,8 @@ export function register(program: Command): void {
     .description('show the signatures and attestations of an image, and whether verify-images lets it pass')
     .argument('<image>', 'with a tag or a digest')
     .option('--cluster <name>', "only this cluster's entries (default: all entries)")
-    .addOption(outputOption('text', 'json'))
-    .addHelpText(
-      'after',
-      examples('pratique verify ghcr.io/acme/shop:1.4', 'pratique verify ghcr.io/acme/shop:1.4 -o json'),
-    )
+    .outputs('text', 'json')
+    .examples('pratique verify ghcr.io/acme/shop:1.4', 'pratique verify ghcr.io/acme/shop:1.4 -o json')
     .action(verify);
 }
 

@@ -3,7 +3,6 @@ import { after, before, describe, test } from 'node:test';
 import { CreateSecretCommand, PutSecretValueCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { PutParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
 import fc from 'fast-check';
-import { readerObjects } from '../../infra/deploy/manifests/reader-role.ts';
 import { STATE_READER } from '../../lib/authorization/system.ts';
 import { KubernetesClient } from '../../lib/cluster/client.ts';
 import { LiveState } from '../../lib/cluster/live.ts';
@@ -15,6 +14,7 @@ import { startControlPlane } from '../support/control-plane.ts';
 import { startMoto } from '../support/moto.ts';
 import { projectFolder, startServe } from '../support/pratique.ts';
 import { eventually } from '../support/processes.ts';
+import { readerObjects } from '../support/reader.ts';
 import { needs } from '../support/tools.ts';
 import { invalidNamespaceScenario, namespaceScenario, storageScenario } from './controller-scenarios.ts';
 

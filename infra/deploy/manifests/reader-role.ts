@@ -1,7 +1,7 @@
 import type { Cluster } from '../../../lib/fleet/definition.ts';
 import { MANAGED_BY, ownNamespaceIn, READER, WRITER } from '../../../lib/installation/names.ts';
 import type { KubernetesObject } from '../../../lib/kubernetes/types.ts';
-import { type Needs, rightsFor } from '../../../lib/policy/needs.ts';
+import { rightsFor } from '../../../lib/policy/needs.ts';
 import { isScanned, isWritten } from '../../project/background.ts';
 import { needsIn } from '../../project/needs.ts';
 import type { Project } from '../../project/project.ts';
@@ -9,16 +9,12 @@ import { scannerRights, writerRights } from './background-roles.ts';
 
 const RBAC = 'rbac.authorization.k8s.io';
 
-/** The identity that live state reads with, allowed exactly what the policies declare. None where nothing is read. */
-export function readerObjects(
-  { reads }: Needs,
-  signsInByIam = false,
-  namespace: string = ownNamespaceIn({}),
+export function identityObjects(
+  name: string,
+  rules: readonly object[],
+  signsInByIam: boolean,
+  namespace: string,
 ): object[] {
-  return reads.length > 0 ? identityObjects(READER, rightsFor(reads), signsInByIam, namespace) : [];
-}
-
-function identityObjects(name: string, rules: readonly object[], signsInByIam: boolean, namespace: string): object[] {
   const labels = { ...MANAGED_BY, 'app.kubernetes.io/component': name };
   return [
     {

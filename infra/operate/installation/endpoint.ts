@@ -15,6 +15,7 @@ const TIMEOUT_MS = 10_000;
 const DAY_MS = 86_400_000;
 const WARN_DAYS = 14;
 
+export const OTHER_CA = "with the endpoint's own CA as --ca-file, or none for a public one";
 export const DEPLOY = 'deploy this project ("serverless deploy", or restart "pratique serve")';
 
 /** Judged as the API server will: by the applied `caBundle`, if there is an applied configuration. */
@@ -52,28 +53,16 @@ function explainHandshake(
   hasCa: boolean,
   reapply: string,
 ): Diagnosis {
-  if (code === 'CERT_HAS_EXPIRED') return fail('certificate', `that of ${address} has expired`, 'renew it');
-  if (code === 'ERR_TLS_CERT_ALTNAME_INVALID') {
-    return fail(
-      'certificate',
-      `it does not name ${address}`,
-      'use the name that it has, or have it issued for this one',
-    );
-  }
+  const failure = (message: string, fix: string): Diagnosis => fail('certificate', message, fix);
+  if (code === 'CERT_HAS_EXPIRED') return failure(`that of ${address} has expired`, 'renew it');
+  if (code === 'ERR_TLS_CERT_ALTNAME_INVALID')
+    return failure(`it does not name ${address}`, 'use the name that it has, or have it issued for this one');
   if (/CERT|SIGNATURE|INVALID_CA|PURPOSE/.test(code)) {
-    const message = `that of ${address} is not signed by ${hasCa ? 'the CA in caBundle' : 'a public CA, and there is no caBundle'} (${code})`;
-    return fail(
-      'certificate',
-      message,
-      `with the endpoint's own CA as --ca-file, or none for a public one, run: ${reapply}`,
-    );
+    const signer = hasCa ? 'the CA in caBundle' : 'a public CA, and there is no caBundle';
+    return failure(`that of ${address} is not signed by ${signer} (${code})`, `${OTHER_CA}, run: ${reapply}`);
   }
   const cause = code === 'ABORT_ERR' ? 'no answer' : code;
-  return fail(
-    'certificate',
-    `cannot connect to ${address}: ${cause}`,
-    'check the address, and that the endpoint is up',
-  );
+  return failure(`cannot connect to ${address}: ${cause}`, 'check the address, and that the endpoint is up');
 }
 
 /** Undefined when no answer comes, as behind mutual TLS without a certificate. A POST has no review, so nothing is judged. */

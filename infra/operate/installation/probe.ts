@@ -14,7 +14,7 @@ import { pluralOf, splitApiVersion } from '../../../lib/kubernetes/resources.ts'
 import { matchesSelector, NAMESPACE_NAME_LABEL } from '../../../lib/kubernetes/selector.ts';
 import type { Namespace, Unstructured } from '../../../lib/kubernetes/types.ts';
 import { type Diagnosis, fail, ok, skip, warn } from './diagnosis.ts';
-import { DEPLOY } from './endpoint.ts';
+import { DEPLOY, OTHER_CA } from './endpoint.ts';
 import type { Installation } from './installation.ts';
 import { PROBE_OBJECTS } from './probe-objects.ts';
 
@@ -106,7 +106,7 @@ function explainFailedCall(message: string, { cluster, reapply }: Installation):
   const cause = message.replace(/^.*?failed to call webhook: /, '').replace(/^Post "[^"]*": /, '');
   const failure = `the API server cannot call the endpoint: ${cause}`;
   if (/x509|tls: failed to verify/.test(cause)) {
-    return fail('probe', failure, `with the endpoint's own CA as --ca-file, or none for a public one, run: ${reapply}`);
+    return fail('probe', failure, `${OTHER_CA}, run: ${reapply}`);
   }
   if (!/provide credentials|Unauthorized|wrong credential|tls: /.test(cause)) {
     return fail('probe', failure, 'check that the endpoint is up, and that the control plane has a route to it');

@@ -14,7 +14,7 @@ import type { Project } from '../../project/project.ts';
 import { endpointOf, stageOf } from '../../project/stages.ts';
 import { pullTokens, urlTokenFor } from '../../project/tokens.ts';
 import { sideBySide } from '../../terminal/side-by-side.ts';
-import { refuseOtherCluster } from '../installation/examine.ts';
+import { refuseOtherCluster } from '../installation/installation.ts';
 import { readCheckpoint } from './checkpoint.ts';
 import type { Tolerance } from './signals.ts';
 import type { Stacks } from './stacks.ts';

@@ -1,7 +1,6 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
-import { readerObjects } from '../../../../infra/deploy/manifests/reader-role.ts';
 import { createAuthority } from '../../../../infra/operate/serve/certificates.ts';
 import { loadProject } from '../../../../infra/project/load.ts';
 import { hashCredential } from '../../../../lib/fleet/credentials.ts';
@@ -10,6 +9,7 @@ import { pluralOf } from '../../../../lib/kubernetes/resources.ts';
 import { loadHandlers, readableBundles } from '../../../support/handlers.ts';
 import { projectFolder } from '../../../support/pratique.ts';
 import { freePort } from '../../../support/processes.ts';
+import { readerObjects } from '../../../support/reader.ts';
 import { pod, reviewOf } from '../../../support/reviews.ts';
 import { startStandIn } from '../../../support/stand-in.ts';
 

@@ -14,9 +14,9 @@ const plane = await startControlPlane({ flags: { 'disable-admission-plugins': 'S
 
 const { groupVersions, schemas } = await readPublished(plane);
 for (const { path, group, version } of groupVersions) {
-  for (const { name, kind, namespaced, ...other } of (await plane.api('GET', `/${path}`)).body.resources) {
+  for (const { name, kind, namespaced, shortNames, ...other } of (await plane.api('GET', `/${path}`)).body.resources) {
     const apiVersion = apiVersionOf(other.group ?? group, other.version ?? version);
-    served.push({ apiVersion, kind, resource: name, group, namespaced });
+    served.push({ apiVersion, kind, resource: name, group, namespaced, shortNames });
   }
 }
 

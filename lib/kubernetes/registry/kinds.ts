@@ -9,6 +9,8 @@ export interface KindInfo {
   /** The group of `resource`, which for a subresource need not be that of `apiVersion`. */
   group: string;
   namespaced: boolean;
+  /** kubectl expands these before it calls, so no request carries one. */
+  shortNames?: string[];
   shape: ShapeRef;
 }
 

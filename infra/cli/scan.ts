@@ -21,7 +21,7 @@ import { loadProject } from '../project/load.ts';
 import { needsIn } from '../project/needs.ts';
 import type { Project } from '../project/project.ts';
 import { isFleetWide, selectClusters } from '../project/select-clusters.ts';
-import { printable, printDiagnostics } from '../terminal/output.ts';
+import { printable, printWarning } from '../terminal/output.ts';
 import { failureOf } from '../terminal/side-by-side.ts';
 import { plural } from '../terminal/words.ts';
 import {
@@ -171,11 +171,8 @@ function printProposal(reports: ReadonlyMap<ClusterEntry, ScanReport>, project: 
     return proposal?.uncovered ?? [];
   });
   process.stdout.write(toYaml([{ exceptions }]));
-  printDiagnostics(
-    uncovered.map(({ policy, workload }) => ({
-      severity: 'warning',
-      message: `no exception proposed for ${describeObject(workload)} under ${policy}, since it has no namespace`,
-      help: 'fix it, or write one with its name and the users who write it',
-    })),
-  );
+  for (const { policy, workload } of uncovered) {
+    const message = `no exception proposed for ${describeObject(workload)} under ${policy}, since it has no namespace`;
+    printWarning(message, 'fix it, or write one with its name and the users who write it');
+  }
 }

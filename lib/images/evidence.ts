@@ -3,6 +3,7 @@
 import { freezeJson } from '../json/json.ts';
 import type { Loaded } from '../support/cache.ts';
 import { messageOf } from '../support/errors.ts';
+import { once } from '../support/remembered.ts';
 import { readDocument } from './documents.ts';
 import { RegistryUnavailable } from './errors.ts';
 import { assertionOf, type Signed } from './forms.ts';
@@ -103,9 +104,5 @@ function claimOf(
 
 /** Keeps only the bytes until a policy asks, since a stranger can have a genuine certificate too. */
 function statementIn(payload: Buffer): () => Statement {
-  let statement: Statement | undefined;
-  return () => {
-    statement ??= freezeJson(readDocument(payload, MAX_STATEMENT_VALUES) as Statement);
-    return statement;
-  };
+  return once(() => freezeJson(readDocument(payload, MAX_STATEMENT_VALUES) as Statement));
 }

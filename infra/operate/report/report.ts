@@ -3,8 +3,9 @@
 import { holdsIn, isExpired, policiesOf } from '../../../lib/fleet/exceptions.ts';
 import { appliesTo } from '../../project/configured-policies.ts';
 import type { Project } from '../../project/project.ts';
+import type { PolicyRequests } from './browser/data.ts';
 import type { Period, TopCounter } from './counters.ts';
-import { type ClusterTally, type MayDeny, newCluster, type PolicyCounts, type Tally } from './tally.ts';
+import { type ClusterTally, type MayDeny, newCluster, type Tally } from './tally.ts';
 
 export interface ClusterReport
   extends Pick<ClusterTally, 'decisions' | 'denied' | 'wouldDeny' | 'wouldMutate' | 'drift'> {
@@ -15,7 +16,7 @@ export interface ClusterReport
   blockers: string[];
   /** The validating reviews that readiness rests on, and the time that they span. */
   evidence: { reviews: number; seconds: number };
-  policies: (PolicyCounts & { name: string })[];
+  policies: PolicyRequests[];
 }
 
 export interface ExceptionReport {

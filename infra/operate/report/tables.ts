@@ -1,8 +1,8 @@
 // The report's tables, in the words that the text and the page share.
 
 import { plural } from '../../terminal/words.ts';
+import { REQUEST_COUNTS } from './browser/data.ts';
 import { type ClusterReport, EXPIRING_DAYS, type Report } from './report.ts';
-import type { PolicyCounts } from './tally.ts';
 
 export type Tone = 'good' | 'bad' | 'warn';
 export type Cell = string | number | { text: string; tone?: Tone };
@@ -14,8 +14,6 @@ export interface Table {
   /** Said under the table, or in its place when it has no rows. */
   note?: string;
 }
-
-export const FINDINGS = ['denied', 'warned', 'audited', 'excepted', 'mutated', 'errors'] as const;
 
 const TONES = { enforcing: undefined, ready: 'good', 'not ready': 'bad', 'no evidence': 'warn' } as const;
 const UNITS = { day: 86_400, hour: 3600, minute: 60, second: 1 };
@@ -31,10 +29,6 @@ export function formatSpan(seconds: number): string {
 
 export function formatMinute(time: string): string {
   return time.slice(0, 16).replace('T', ' ');
-}
-
-export function hasFindings(counts: PolicyCounts): boolean {
-  return FINDINGS.some((key) => counts[key] > 0);
 }
 
 type Part = 'readiness' | 'policies' | 'timeline' | 'latency' | 'exceptions';
@@ -84,11 +78,11 @@ function why({ readiness, blockers, drift, wouldMutate, evidence }: ClusterRepor
 function policyTable({ clusters }: Report): Table {
   const rows = clusters.flatMap(({ name, policies }) =>
     policies
-      .filter(hasFindings)
-      .map((counts) => [name, counts.name, counts.evaluated, ...FINDINGS.map((key) => counts[key])]),
+      .filter((counts) => REQUEST_COUNTS.some((key) => key !== 'evaluated' && counts[key] > 0))
+      .map((counts) => [name, counts.name, ...REQUEST_COUNTS.map((key) => counts[key])]),
   );
   const note = rows.length === 0 ? 'No policy found anything.' : undefined;
-  return { title: 'Clusters against policies', columns: ['cluster', 'policy', 'evaluated', ...FINDINGS], rows, note };
+  return { title: 'Clusters against policies', columns: ['cluster', 'policy', ...REQUEST_COUNTS], rows, note };
 }
 
 function timelineTable({ timeline }: Report): Table {

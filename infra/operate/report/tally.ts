@@ -3,19 +3,9 @@
 import type { PolicyRecord } from '../../../lib/admission/log-record.ts';
 import { isProbe } from '../../../lib/admission/probe.ts';
 import { remembered } from '../../../lib/support/remembered.ts';
+import type { PolicyCounts } from './browser/data.ts';
 import { Histogram, Timeline, TopCounter } from './counters.ts';
 import { type AccessLine, type AdmissionLine, type DecisionLine, type FailureLine, targetOf } from './lines.ts';
-
-/** How one policy, or one authorizer, fared in one cluster. Each counts requests. */
-export interface PolicyCounts {
-  evaluated: number;
-  denied: number;
-  warned: number;
-  audited: number;
-  excepted: number;
-  mutated: number;
-  errors: number;
-}
 
 export interface ClusterTally {
   decisions: number;

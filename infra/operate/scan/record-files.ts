@@ -1,6 +1,6 @@
 // Scan records as files: checked when they are read, and laid out in a folder as they are in the bucket.
 
-import { existsSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import {
   datedRecordKey,
@@ -11,39 +11,28 @@ import {
   type ScanRecord,
 } from '../../../lib/background/scan-record.ts';
 import { ENFORCEMENTS } from '../../../lib/fleet/definition.ts';
-import type { JsonSchema } from '../../../lib/policy/policy.ts';
 import { messageOf } from '../../../lib/support/errors.ts';
 import { UserError } from '../../input/diagnostics.ts';
 import { readText } from '../../input/files.ts';
+import { replaceFile } from '../../input/replace-file.ts';
 import { demandSchema } from '../../input/schema.ts';
+import { having, listOf, matching } from '../../input/schema-parts.ts';
 
 const text = { type: 'string' };
 const whole = { type: 'integer', minimum: 0 };
 const DAY = '20\\d\\d-(0[1-9]|1[0-2])-(0[1-9]|[12]\\d|3[01])';
-const time = {
-  ...text,
-  pattern: `^${DAY}T([01]\\d|2[0-3]):[0-5]\\d:[0-5]\\d(\\.\\d+)?Z$`,
-  patternHelp: 'it is a time in UTC',
-};
+const time = matching(`^${DAY}T([01]\\d|2[0-3]):[0-5]\\d:[0-5]\\d(\\.\\d+)?Z$`, 'it is a time in UTC');
 const status = { enum: ['complete', 'incomplete', 'unknown'] };
 const counts = { deny: whole, warn: whole, audit: whole, excepted: whole };
 
-function listOf(items: object): object {
-  return { type: 'array', items };
-}
-
-/** Other keys are let through, so that a later release can add some within this version of the format. */
-function fields(required: object, optional: object = {}): JsonSchema {
-  return { type: 'object', required: Object.keys(required), properties: { ...required, ...optional } };
-}
-
-const finding = fields(
+// Other keys are let through, so that a later release can add some within this version of the format.
+const finding = having(
   {
     policy: text,
     action: { enum: ENFORCEMENTS },
-    workload: fields({ apiVersion: text, kind: text, name: text }, { namespace: text }),
+    workload: having({ apiVersion: text, kind: text, name: text }, { namespace: text }),
     objectCount: whole,
-    violations: listOf(fields({ message: text }, { field: text })),
+    violations: listOf(having({ message: text }, { field: text })),
     generatedNames: { type: 'boolean' },
     firstSeen: time,
     lastSeen: time,
@@ -51,7 +40,7 @@ const finding = fields(
   { exception: text, checks: listOf(text), images: listOf(text) },
 );
 
-const schema = fields({
+const schema = having({
   cluster: text,
   labels: { type: 'object', additionalProperties: text },
   enforcement: { enum: ENFORCEMENTS },
@@ -59,11 +48,11 @@ const schema = fields({
   build: text,
   status,
   causes: listOf(text),
-  webhooks: fields({ state: text }, { detail: text }),
+  webhooks: having({ state: text }, { detail: text }),
   policies: listOf(text),
-  counts: fields({ objects: whole, ...counts }),
+  counts: having({ objects: whole, ...counts }),
   findings: listOf(finding),
-  history: listOf(fields({ day: { ...text, pattern: `^${DAY}$` }, status, ...counts })),
+  history: listOf(having({ day: { ...text, pattern: `^${DAY}$` }, status, ...counts })),
 });
 
 /** `file` is the name that errors use. */
@@ -91,11 +80,8 @@ export function writeRecord(folder: string, outcome: ScanOutcome): void {
   const record = nextScanRecord(outcome, existsSync(latest) ? parseRecord(readText(latest), latest) : undefined);
   try {
     mkdirSync(dirname(latest), { recursive: true });
-    for (const file of [join(folder, datedRecordKey(record)), latest]) {
-      // A run that is interrupted must leave the last record whole, since it alone holds the dates.
-      writeFileSync(`${file}.tmp`, `${JSON.stringify(record)}\n`);
-      renameSync(`${file}.tmp`, file);
-    }
+    // A run that is interrupted must leave the last record whole, since it alone holds the dates.
+    for (const file of [join(folder, datedRecordKey(record)), latest]) replaceFile(file, `${JSON.stringify(record)}\n`);
   } catch (error) {
     throw new UserError(`cannot write the scan records to ${folder}: ${messageOf(error)}`);
   }

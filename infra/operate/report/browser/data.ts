@@ -36,10 +36,12 @@ export interface PageCluster {
   requests: PolicyRequests[];
 }
 
-export type PolicyRequests = { name: string } & Record<
-  'evaluated' | 'denied' | 'warned' | 'audited' | 'excepted' | 'mutated' | 'errors',
-  number
->;
+export const REQUEST_COUNTS = ['evaluated', 'denied', 'warned', 'audited', 'excepted', 'mutated', 'errors'] as const;
+
+/** How one policy, or one authorizer, fared in one cluster. Each counts requests. */
+export type PolicyCounts = Record<(typeof REQUEST_COUNTS)[number], number>;
+
+export type PolicyRequests = PolicyCounts & { name: string };
 
 export interface PagePolicy {
   name: string;

@@ -3,12 +3,12 @@
 import { openPlace, type Place } from './address.ts';
 import { downloadFindings } from './csv.ts';
 import type { PageCluster, PageData, PageFinding } from './data.ts';
+import { REQUEST_COUNTS } from './data.ts';
 import { badge, button, type Child, count, element, minute, note, table } from './dom.ts';
 import { expiryBadge } from './exceptions.ts';
 import { fits, type View, WORDS } from './view.ts';
 
 const PAGE_SIZE = 50;
-const REQUEST_COUNTS = ['evaluated', 'denied', 'warned', 'audited', 'excepted', 'mutated', 'errors'] as const;
 const RANKS = { deny: 0, warn: 1, audit: 2, excepted: 3 };
 
 export function drillDown(view: View, place: Place): Child {

@@ -1,5 +1,5 @@
 import type { PageCluster, PageData } from './data.ts';
-import { type Child, count, element, minute, note, table } from './dom.ts';
+import { type Child, count, element, heading, minute, note, table } from './dom.ts';
 import { sum, type View, WORDS } from './view.ts';
 
 interface Bar {
@@ -21,7 +21,7 @@ export function trend(view: View): Child {
   const change = (last ?? 0) - (first ?? 0);
   const summary = change === 0 ? 'No change' : `${count(Math.abs(change))} ${change < 0 ? 'fewer' : 'more'} open`;
   return [
-    heading('Findings over time', bars.length > 1 && `${summary} since ${bars[0]?.label}`),
+    heading('Findings over time', bars.length > 1 && note(`${summary} since ${bars[0]?.label}`)),
     chart('Findings by day', bars, [deny, flagged, 'excepted']),
     (view.namespace ?? view.policy) !== undefined && note('The trend counts every namespace and policy.'),
   ];
@@ -31,13 +31,9 @@ export function requestTrend({ log }: PageData): Child {
   if (!log) return undefined;
   const bars = log.periods.map(({ start, denied, flagged }) => ({ label: minute(start), values: [denied, flagged] }));
   return [
-    heading('Denials over time', `The whole log, by ${log.period}`),
+    heading('Denials over time', note(`The whole log, by ${log.period}`)),
     chart('Requests by period', bars, [WORDS.requests.deny, WORDS.requests.flagged]),
   ];
-}
-
-function heading(title: string, aside: string | false): HTMLElement {
-  return element('div', { class: 'heading' }, element('h2', {}, title), aside && note(aside));
 }
 
 /** On a day without a scan, a cluster counts as it last was, so that a missed scan is not taken for progress. */

@@ -44,14 +44,14 @@ export function unwrittenNote(project: Project): string | undefined {
 
 /** Writes the Generations. */
 export function emitGenerations({ generations, fleet }: Project, module: ModuleWriter): string {
-  const uses = generations.map(
+  const policies = generations.map(
     ({ instance, settings }) =>
       `{generation:${module.constant(instance.emit(module))},settings:${module.data(settings)}}`,
   );
   const exceptions = (fleet.value.exceptions ?? []).filter((exception) =>
     generations.some(({ policy }) => policiesOf(exception).includes(policy.name)),
   );
-  return `{uses:[${uses}],exceptions:${module.data(exceptions)}}`;
+  return `{policies:[${policies}],exceptions:${module.data(exceptions)}}`;
 }
 
 /** Writes the Background. It is the only code that names a writer's credential. */

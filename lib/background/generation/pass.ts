@@ -18,7 +18,7 @@ import { keyOf, type Reference } from './marks.ts';
 
 /** The generations of a project, as the build hands them to the run time. */
 export interface Generations {
-  uses: readonly { generation: Generation; settings: PolicySettings }[];
+  policies: readonly { generation: Generation; settings: PolicySettings }[];
   exceptions: readonly Exception[];
 }
 
@@ -51,9 +51,9 @@ export interface PassResult {
 const CACHE_SECONDS = 30;
 
 /** The generations that are in force in a cluster, by key. */
-export function generationsInForce({ uses }: Generations, cluster: Cluster): Map<string, PlannedGeneration[]> {
+export function generationsInForce({ policies }: Generations, cluster: Cluster): Map<string, PlannedGeneration[]> {
   const planned = new Map<string, PlannedGeneration[]>();
-  for (const { generation, settings } of uses) {
+  for (const { generation, settings } of policies) {
     if (!matchesSelector(settings.clusterSelector, cluster.labels)) continue;
     const match = matchUnder(generation, settings);
     remembered(planned, keyOf(generation), (): PlannedGeneration[] => []).push({ generation, settings, match });

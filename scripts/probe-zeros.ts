@@ -9,8 +9,8 @@ import { createAuthority, issueCertificate } from '../infra/operate/serve/certif
 import type { KindTable } from '../lib/kubernetes/registry/kinds.ts';
 import { collectionPath } from '../lib/kubernetes/resources.ts';
 import { resolveShape, type ShapeRef, type Shapes } from '../lib/kubernetes/shape.ts';
-import type { startControlPlane } from '../test/support/control-plane.ts';
 import { eventually } from '../test/support/processes.ts';
+import type { Plane } from './published-schemas.ts';
 
 type Fields = Record<string, unknown>;
 const ZEROS: Fields = { string: '', integer: 0, number: 0, boolean: false };
@@ -41,10 +41,7 @@ function mark(sent: Fields | undefined, seen: Fields | undefined, ref: ShapeRef,
   }
 }
 
-export async function markOmitted(
-  plane: Awaited<ReturnType<typeof startControlPlane>>,
-  { kinds, shapes }: KindTable,
-): Promise<void> {
+export async function markOmitted(plane: Plane, { kinds, shapes }: KindTable): Promise<void> {
   const authority = await createAuthority();
   let seen: Fields | undefined;
   const server = createServer(await issueCertificate(authority, ['127.0.0.1']), async (incoming, answer) => {

@@ -1,21 +1,21 @@
-import type { OpenApiSchema } from '../lib/kubernetes/registry/openapi-schema.ts';
+import type { OpenApiSchema } from '../lib/kubernetes/registry/crds.ts';
+
+import type { startControlPlane } from '../test/support/control-plane.ts';
 
 export type Published = OpenApiSchema & { 'x-kubernetes-group-version-kind'?: Record<string, string>[] };
 
-export interface GroupVersion {
+interface GroupVersion {
   /** Such as `api/v1` or `apis/apps/v1`. */
   path: string;
   group: string;
   version: string;
 }
 
-interface Server {
-  api(method: string, path: string): Promise<{ text: string }>;
-}
+export type Plane = Awaited<ReturnType<typeof startControlPlane>>;
 
 /** The group versions that an API server serves, and all their OpenAPI schemas by name. */
 export async function readPublished(
-  server: Server,
+  server: Plane,
 ): Promise<{ groupVersions: GroupVersion[]; schemas: Record<string, Published> }> {
   const read = async (path: string) => JSON.parse((await server.api('GET', path)).text);
   const groupVersions: GroupVersion[] = [];

@@ -1,7 +1,6 @@
-import { inspectImage } from '../operate/verify/inspect.ts';
-import { formatInspection } from '../operate/verify/text.ts';
-import { findClusterOrFirst } from '../project/find-cluster.ts';
+import { formatInspection, inspectImage } from '../operate/verify/inspect.ts';
 import { instantiate } from '../project/instantiate.ts';
+import { findClusterOrFirst } from '../project/select-clusters.ts';
 import { type Command, EXIT, projectOf } from './command.ts';
 
 interface Options {

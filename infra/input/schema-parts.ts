@@ -4,7 +4,13 @@ import { LABEL_KEY_PATTERN, LABEL_VALUE_PATTERN } from '../../lib/kubernetes/lab
 import type { JsonSchema } from '../../lib/policy/policy.ts';
 
 export const text: JsonSchema = { type: 'string', minLength: 1 };
+/** Text that may be empty. */
+export const anyText: JsonSchema = { type: 'string' };
 export const flag: JsonSchema = { type: 'boolean' };
+
+export function described(schema: JsonSchema, description: string): JsonSchema {
+  return { ...schema, description };
+}
 
 export function listOf(items: JsonSchema, extra: JsonSchema = {}): JsonSchema {
   return { type: 'array', items, ...extra };
@@ -95,14 +101,8 @@ export const policyName: JsonSchema = matching(
 );
 
 export const contactKeys: Record<'owner' | 'link', JsonSchema> = {
-  owner: {
-    ...matching('^[^\\p{Cc}]{1,200}$', 'write one short line'),
-    description: 'whom to ask, as a denial shows it',
-  },
-  link: {
-    ...matching('^https?://\\S{1,500}$', 'give an http or https URL'),
-    description: 'a page that explains the policy',
-  },
+  owner: described(matching('^[^\\p{Cc}]{1,200}$', 'write one short line'), 'whom to ask, as a denial shows it'),
+  link: described(matching('^https?://\\S{1,500}$', 'give an http or https URL'), 'a page that explains the policy'),
 };
 
 export const stateNeed: JsonSchema = mapping(

@@ -8,13 +8,7 @@ import type { KubernetesObject } from '../../lib/kubernetes/types.ts';
 import { messageOf } from '../../lib/support/errors.ts';
 import { NAMESPACES } from '../kubernetes/special-kinds.ts';
 
-export interface OfflineSettings {
-  fleet: Fleet;
-  cluster: Cluster;
-  now: Date;
-  crds: readonly unknown[];
-  state: StateSource | undefined;
-}
+type OfflineSettings = Pick<OfflineCluster, 'fleet' | 'cluster' | 'now' | 'crds'> & { state: StateSource | undefined };
 
 /** The cluster as an offline command knows it: its state, and the Namespaces that the input brings. */
 export class OfflineCluster {

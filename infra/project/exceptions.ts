@@ -70,14 +70,8 @@ function checkScope(source: Source<Exception>, diagnostics: Diagnostics): void {
   workloads?.forEach(({ kind }, index) => {
     if (workloadCalled(kind) || kind === 'Pod') return;
     const message = `no controller of Kubernetes makes Pods from a ${kind}, so this covers only that object`;
-    diagnostics.warn(
-      source.at('workloads', index, 'kind'),
-      message,
-      didYouMean(
-        kind,
-        WORKLOADS.map((workload) => workload.kind),
-      ),
-    );
+    const kinds = WORKLOADS.map((workload) => workload.kind);
+    diagnostics.warn(source.at('workloads', index, 'kind'), message, didYouMean(kind, kinds));
   });
 }
 

@@ -12,7 +12,7 @@ import { Repository } from './registry.ts';
 import { shareWidely } from './signals.ts';
 import type { Evidence, ImageContent, ImageSource, PinnedImage, Question } from './source.ts';
 
-export interface RegistryAccess extends RegistrySettings {
+interface RegistryAccess extends RegistrySettings {
   login?: LoginReader;
 }
 

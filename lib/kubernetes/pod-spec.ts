@@ -11,44 +11,16 @@ export interface Workload {
   through?: 'ReplicaSet' | 'Job';
 }
 
+const APPS = { group: 'apps', templatePath: 'spec.template' };
+const CORE = { group: '', templatePath: 'spec.template' };
+
 /** The built-in kinds that create Pods from a template. */
 export const WORKLOADS: readonly Workload[] = [
-  {
-    group: 'apps',
-    resource: 'deployments',
-    kind: 'Deployment',
-    templatePath: 'spec.template',
-    controller: 'deployment-controller',
-    through: 'ReplicaSet',
-  },
-  {
-    group: 'apps',
-    resource: 'statefulsets',
-    kind: 'StatefulSet',
-    templatePath: 'spec.template',
-    controller: 'statefulset-controller',
-  },
-  {
-    group: 'apps',
-    resource: 'daemonsets',
-    kind: 'DaemonSet',
-    templatePath: 'spec.template',
-    controller: 'daemon-set-controller',
-  },
-  {
-    group: 'apps',
-    resource: 'replicasets',
-    kind: 'ReplicaSet',
-    templatePath: 'spec.template',
-    controller: 'replicaset-controller',
-  },
-  {
-    group: '',
-    resource: 'replicationcontrollers',
-    kind: 'ReplicationController',
-    templatePath: 'spec.template',
-    controller: 'replication-controller',
-  },
+  { ...APPS, resource: 'deployments', kind: 'Deployment', controller: 'deployment-controller', through: 'ReplicaSet' },
+  { ...APPS, resource: 'statefulsets', kind: 'StatefulSet', controller: 'statefulset-controller' },
+  { ...APPS, resource: 'daemonsets', kind: 'DaemonSet', controller: 'daemon-set-controller' },
+  { ...APPS, resource: 'replicasets', kind: 'ReplicaSet', controller: 'replicaset-controller' },
+  { ...CORE, resource: 'replicationcontrollers', kind: 'ReplicationController', controller: 'replication-controller' },
   { group: 'batch', resource: 'jobs', kind: 'Job', templatePath: 'spec.template', controller: 'job-controller' },
   {
     group: 'batch',

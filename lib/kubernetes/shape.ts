@@ -17,7 +17,7 @@ export interface StructShape {
   atomic?: true;
 }
 
-export interface MapShape {
+interface MapShape {
   map: ShapeRef;
   atomic?: true;
 }

@@ -5,21 +5,14 @@ import type { KubernetesObject } from '../kubernetes/types.ts';
 import type { Context } from './policy.ts';
 
 class Waiting {
-  readonly done: Promise<unknown>;
-
-  constructor(done: Promise<unknown>) {
-    this.done = done;
-  }
+  constructor(readonly done: Promise<unknown>) {}
 }
 
 /** What one policy has read from the cluster for one request. */
 export class Reads {
-  readonly context: Context;
   #answers: Map<string, unknown> | undefined;
 
-  constructor(context: Context) {
-    this.context = context;
-  }
+  constructor(readonly context: Context) {}
 
   /** Only for code that runs under `settle`. */
   demand<T>(key: string, read: (state: ClusterState) => Promise<T>): T {

@@ -7,9 +7,9 @@ import type { KubernetesObject, Pod } from '../kubernetes/types.ts';
 import { type Match, matchesObjectSelectors, matchesRules } from './match.ts';
 import type { Context, ValidatingPolicy, Violation } from './policy.ts';
 
-const POD_KIND = { group: '', version: 'v1', kind: 'Pod' };
-const POD_RESOURCE = { group: '', version: 'v1', resource: 'pods' };
-const POD_CREATE: Rule = { apiGroups: [''], apiVersions: ['v1'], resources: ['pods'], operations: ['CREATE'] };
+export const POD_KIND = { group: '', version: 'v1', kind: 'Pod' };
+export const POD_RESOURCE = { group: '', version: 'v1', resource: 'pods' };
+export const POD_CREATE: Rule = { apiGroups: [''], apiVersions: ['v1'], resources: ['pods'], operations: ['CREATE'] };
 
 type Violations = Violation[] | Promise<Violation[]>;
 
@@ -31,7 +31,7 @@ export function workloadRules(operations: Rule['operations'], only?: readonly st
   }));
 }
 
-export interface WorkloadChoice {
+interface WorkloadChoice {
   /** The resources that `workloads` stands for, where the policy names them. */
   controllers?: readonly string[];
 }
@@ -108,9 +108,8 @@ export function asPodRequest(request: AdmissionRequest, workload: Workload): Adm
   const object = podOf(request.object, workload);
   const oldObject = podOf(request.oldObject, workload);
   if (!object) return undefined;
-  const kind = POD_KIND;
-  const resource = POD_RESOURCE;
-  return { ...request, kind, requestKind: kind, resource, requestResource: resource, object, oldObject };
+  const type = { kind: POD_KIND, requestKind: POD_KIND, resource: POD_RESOURCE, requestResource: POD_RESOURCE };
+  return { ...request, ...type, object, oldObject };
 }
 
 function podOf(object: KubernetesObject | null | undefined, workload: Workload): Pod | null {

@@ -51,6 +51,7 @@ export interface Period {
   flagged: number;
 }
 
+const QUIET: Period = { decisions: 0, denied: 0, flagged: 0 };
 const MINUTE_MS = 60_000;
 const MAX_PERIODS = 60;
 /** From a minute to 5, 15 and 60 minutes, then 3, 6, 12 and 24 hours. From there it doubles. */
@@ -73,7 +74,7 @@ export class Timeline {
 
   #merge(time: number, { decisions, denied, flagged }: Period): void {
     const start = this.#startOf(time);
-    const period = this.#periods.get(start) ?? { decisions: 0, denied: 0, flagged: 0 };
+    const period = this.#periods.get(start) ?? { ...QUIET };
     period.decisions += decisions;
     period.denied += denied;
     period.flagged += flagged;
@@ -84,13 +85,7 @@ export class Timeline {
   list(): (Period & { start: string })[] {
     const periods = [];
     for (let start = this.#startOf(this.first); start <= this.last; start += this.periodMs) {
-      periods.push({
-        start: new Date(start).toISOString(),
-        decisions: 0,
-        denied: 0,
-        flagged: 0,
-        ...this.#periods.get(start),
-      });
+      periods.push({ start: new Date(start).toISOString(), ...QUIET, ...this.#periods.get(start) });
     }
     return periods;
   }

@@ -4,14 +4,17 @@ import { holdsIn, isExpired, policiesOf } from '../../../lib/fleet/exceptions.ts
 import { appliesTo } from '../../project/configured-policies.ts';
 import type { Project } from '../../project/project.ts';
 import type { PolicyRequests } from './browser/data.ts';
+import { DAY_MS } from './browser/data.ts';
 import type { Period, TopCounter } from './counters.ts';
 import { type ClusterTally, type MayDeny, newCluster, type Tally } from './tally.ts';
+
+type Readiness = 'enforcing' | 'ready' | 'not ready' | 'no evidence';
 
 export interface ClusterReport
   extends Pick<ClusterTally, 'decisions' | 'denied' | 'wouldDeny' | 'wouldMutate' | 'drift'> {
   name: string;
   enforcement?: string;
-  readiness: 'enforcing' | 'ready' | 'not ready' | 'no evidence';
+  readiness: Readiness;
   /** The policies behind `wouldDeny`. */
   blockers: string[];
   /** The validating reviews that readiness rests on, and the time that they span. */
@@ -19,7 +22,7 @@ export interface ClusterReport
   policies: PolicyRequests[];
 }
 
-export interface ExceptionReport {
+interface ExceptionReport {
   name: string;
   policy: string;
   owner?: string;
@@ -42,7 +45,7 @@ export interface Report {
   exceptions: ExceptionReport[];
 }
 
-export interface ReportSettings {
+interface ReportSettings {
   project?: Project;
   cluster?: string;
   top: number;
@@ -107,11 +110,8 @@ export function toReport(tally: Tally, settings: ReportSettings): Report {
 function clustersOf(tally: Tally, { project, cluster: only }: ReportSettings): ClusterReport[] {
   // A cluster that logged nothing is listed too: it may never have been connected.
   const declared = (project?.fleet.value.clusters ?? []).filter(({ name }) => only === undefined || name === only);
-  const silent = declared.map(({ name, enforcement }): [string, ClusterTally] => [
-    name,
-    { ...newCluster(), enforcement },
-  ]);
-  return sorted(new Map([...silent, ...tally.clusters])).map(([name, cluster]) => {
+  const silent = declared.map(({ name, enforcement }) => [name, { ...newCluster(), enforcement }] as const);
+  return sorted(new Map<string, ClusterTally>([...silent, ...tally.clusters])).map(([name, cluster]) => {
     const { enforcement, decisions, denied, wouldDeny, wouldMutate, drift, validated, first, last } = cluster;
     return {
       name,
@@ -129,13 +129,7 @@ function clustersOf(tally: Tally, { project, cluster: only }: ReportSettings): C
   });
 }
 
-function readinessOf({
-  enforcement,
-  decisions,
-  validated,
-  wouldDeny,
-  drift,
-}: ClusterTally): ClusterReport['readiness'] {
+function readinessOf({ enforcement, decisions, validated, wouldDeny, drift }: ClusterTally): Readiness {
   if (enforcement === 'deny' && decisions > 0) return 'enforcing';
   // With a stale configuration, the cluster did not send all that the policies would judge.
   if (wouldDeny > 0 || drift > 0) return 'not ready';
@@ -143,7 +137,7 @@ function readinessOf({
 }
 
 function exceptionsOf({ excused }: Tally, { project, cluster, now }: ReportSettings): ExceptionReport[] {
-  const soon = new Date(now.getTime() + EXPIRING_DAYS * 86_400_000);
+  const soon = new Date(now.getTime() + EXPIRING_DAYS * DAY_MS);
   const known = project?.fleet.value.clusters.find(({ name }) => name === cluster);
   const declared = (project?.fleet.value.exceptions ?? []).filter(
     (exception) => cluster === undefined || holdsIn(exception, known ?? { name: cluster, enforcement: 'audit' }),

@@ -13,12 +13,10 @@ import {
 import { ENFORCEMENTS } from '../../../lib/fleet/definition.ts';
 import { messageOf } from '../../../lib/support/errors.ts';
 import { UserError } from '../../input/diagnostics.ts';
-import { readText } from '../../input/files.ts';
-import { replaceFile } from '../../input/replace-file.ts';
+import { readText, replaceFile } from '../../input/files.ts';
 import { demandSchema } from '../../input/schema.ts';
-import { having, listOf, matching } from '../../input/schema-parts.ts';
+import { anyText, flag, having, listOf, matching } from '../../input/schema-parts.ts';
 
-const text = { type: 'string' };
 const whole = { type: 'integer', minimum: 0 };
 const DAY = '20\\d\\d-(0[1-9]|1[0-2])-(0[1-9]|[12]\\d|3[01])';
 const time = matching(`^${DAY}T([01]\\d|2[0-3]):[0-5]\\d:[0-5]\\d(\\.\\d+)?Z$`, 'it is a time in UTC');
@@ -28,31 +26,31 @@ const counts = { deny: whole, warn: whole, audit: whole, excepted: whole };
 // Other keys are let through, so that a later release can add some within this version of the format.
 const finding = having(
   {
-    policy: text,
+    policy: anyText,
     action: { enum: ENFORCEMENTS },
-    workload: having({ apiVersion: text, kind: text, name: text }, { namespace: text }),
+    workload: having({ apiVersion: anyText, kind: anyText, name: anyText }, { namespace: anyText }),
     objectCount: whole,
-    violations: listOf(having({ message: text }, { field: text })),
-    generatedNames: { type: 'boolean' },
+    violations: listOf(having({ message: anyText }, { field: anyText })),
+    generatedNames: flag,
     firstSeen: time,
     lastSeen: time,
   },
-  { exception: text, checks: listOf(text), images: listOf(text) },
+  { exception: anyText, checks: listOf(anyText), images: listOf(anyText) },
 );
 
 const schema = having({
-  cluster: text,
-  labels: { type: 'object', additionalProperties: text },
+  cluster: anyText,
+  labels: { type: 'object', additionalProperties: anyText },
   enforcement: { enum: ENFORCEMENTS },
   time,
-  build: text,
+  build: anyText,
   status,
-  causes: listOf(text),
-  webhooks: having({ state: text }, { detail: text }),
-  policies: listOf(text),
+  causes: listOf(anyText),
+  webhooks: having({ state: anyText }, { detail: anyText }),
+  policies: listOf(anyText),
   counts: having({ objects: whole, ...counts }),
   findings: listOf(finding),
-  history: listOf(having({ day: { ...text, pattern: `^${DAY}$` }, status, ...counts })),
+  history: listOf(having({ day: { ...anyText, pattern: `^${DAY}$` }, status, ...counts })),
 });
 
 /** `file` is the name that errors use. */
@@ -80,8 +78,10 @@ export function writeRecord(folder: string, outcome: ScanOutcome): void {
   const record = nextScanRecord(outcome, existsSync(latest) ? parseRecord(readText(latest), latest) : undefined);
   try {
     mkdirSync(dirname(latest), { recursive: true });
-    // A run that is interrupted must leave the last record whole, since it alone holds the dates.
-    for (const file of [join(folder, datedRecordKey(record)), latest]) replaceFile(file, `${JSON.stringify(record)}\n`);
+    for (const file of [join(folder, datedRecordKey(record)), latest]) {
+      // A run that is interrupted must leave the last record whole, since it alone holds the dates.
+      replaceFile(file, `${JSON.stringify(record)}\n`);
+    }
   } catch (error) {
     throw new UserError(`cannot write the scan records to ${folder}: ${messageOf(error)}`);
   }

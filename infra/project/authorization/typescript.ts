@@ -1,5 +1,5 @@
 import { ACCESS_REVIEWS } from '../../../lib/cluster/scoped.ts';
-import type { AuthorizerDefinition, DefinedAuthorizer } from '../../../lib/policy/define-authorizer.ts';
+import type { AuthorizerDefinition, DefinedAuthorizer } from '../../../lib/policy/authorizer.ts';
 import { didYouMean } from '../../input/diagnostics.ts';
 import { checkSchema } from '../../input/schema.ts';
 import { listOf, mapping, stateNeed, text } from '../../input/schema-parts.ts';
@@ -25,15 +25,9 @@ export const typescriptMode: Mode<{ name: string }> = {
     const { name } = entry.value;
     const [found, twin] = custom.filter((authorizer) => authorizer.name === name);
     if (!found) {
-      const help = didYouMean(
-        name,
-        custom.map((authorizer) => authorizer.name),
-      );
-      diagnostics.error(
-        entry.at('name'),
-        `no authorizer named "${name}"`,
-        help ?? 'export a defineAuthorizer from a file under policies/',
-      );
+      const names = custom.map((authorizer) => authorizer.name);
+      const help = didYouMean(name, names) ?? 'export a defineAuthorizer from a file under policies/';
+      diagnostics.error(entry.at('name'), `no authorizer named "${name}"`, help);
       return undefined;
     }
     if (twin) diagnostics.error(twin.at, `${found.at.file} also defines an authorizer named "${name}"`);

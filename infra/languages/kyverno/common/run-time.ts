@@ -30,25 +30,9 @@ interface Modules {
 }
 
 interface PodSecurityChecks {
-  'app-armor': typeof import('../../../../lib/policies/pod-security/app-armor.ts');
-  'baseline-capabilities': typeof import('../../../../lib/policies/pod-security/baseline-capabilities.ts');
-  'baseline-seccomp': typeof import('../../../../lib/policies/pod-security/baseline-seccomp.ts');
+  baseline: typeof import('../../../../lib/policies/pod-security/baseline.ts');
   check: typeof import('../../../../lib/policies/pod-security/check.ts');
-  'host-namespaces': typeof import('../../../../lib/policies/pod-security/host-namespaces.ts');
-  'host-path-volumes': typeof import('../../../../lib/policies/pod-security/host-path-volumes.ts');
-  'host-ports': typeof import('../../../../lib/policies/pod-security/host-ports.ts');
-  'host-process': typeof import('../../../../lib/policies/pod-security/host-process.ts');
-  'privilege-escalation': typeof import('../../../../lib/policies/pod-security/privilege-escalation.ts');
-  privileged: typeof import('../../../../lib/policies/pod-security/privileged.ts');
-  'probe-hosts': typeof import('../../../../lib/policies/pod-security/probe-hosts.ts');
-  'proc-mount': typeof import('../../../../lib/policies/pod-security/proc-mount.ts');
-  'restricted-capabilities': typeof import('../../../../lib/policies/pod-security/restricted-capabilities.ts');
-  'restricted-seccomp': typeof import('../../../../lib/policies/pod-security/restricted-seccomp.ts');
-  'run-as-non-root': typeof import('../../../../lib/policies/pod-security/run-as-non-root.ts');
-  'run-as-user': typeof import('../../../../lib/policies/pod-security/run-as-user.ts');
-  'se-linux': typeof import('../../../../lib/policies/pod-security/se-linux.ts');
-  sysctls: typeof import('../../../../lib/policies/pod-security/sysctls.ts');
-  'volume-types': typeof import('../../../../lib/policies/pod-security/volume-types.ts');
+  restricted: typeof import('../../../../lib/policies/pod-security/restricted.ts');
 }
 
 declare module '../../../codegen/run-time.ts' {

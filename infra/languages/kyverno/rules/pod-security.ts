@@ -9,29 +9,29 @@ import { emitCall } from '../common/run-time.ts';
 type Control = [name: string, check: Emit];
 
 const BASELINE: Control[] = [
-  ['AppArmor', emitOwn('lib/policies/pod-security/app-armor', 'appArmor')],
-  ['Capabilities', emitOwn('lib/policies/pod-security/baseline-capabilities', 'baselineCapabilities')],
-  ['Host Namespaces', emitOwn('lib/policies/pod-security/host-namespaces', 'hostNamespaces')],
-  ['HostPath Volumes', emitOwn('lib/policies/pod-security/host-path-volumes', 'hostPathVolumes')],
-  ['Host Ports', emitOwn('lib/policies/pod-security/host-ports', 'hostPorts')],
-  ['Privileged Containers', emitOwn('lib/policies/pod-security/privileged', 'privileged')],
-  ['/proc Mount Type', emitOwn('lib/policies/pod-security/proc-mount', 'procMount')],
-  ['SELinux', emitOwn('lib/policies/pod-security/se-linux', 'seLinux')],
-  ['Seccomp', emitOwn('lib/policies/pod-security/baseline-seccomp', 'baselineSeccomp')],
-  ['Sysctls', emitOwn('lib/policies/pod-security/sysctls', 'sysctls')],
-  ['HostProcess', emitOwn('lib/policies/pod-security/host-process', 'hostProcess')],
+  ['AppArmor', emitOwn('lib/policies/pod-security/baseline', 'appArmor')],
+  ['Capabilities', emitOwn('lib/policies/pod-security/baseline', 'baselineCapabilities')],
+  ['Host Namespaces', emitOwn('lib/policies/pod-security/baseline', 'hostNamespaces')],
+  ['HostPath Volumes', emitOwn('lib/policies/pod-security/baseline', 'hostPathVolumes')],
+  ['Host Ports', emitOwn('lib/policies/pod-security/baseline', 'hostPorts')],
+  ['Privileged Containers', emitOwn('lib/policies/pod-security/baseline', 'privileged')],
+  ['/proc Mount Type', emitOwn('lib/policies/pod-security/baseline', 'procMount')],
+  ['SELinux', emitOwn('lib/policies/pod-security/baseline', 'seLinux')],
+  ['Seccomp', emitOwn('lib/policies/pod-security/baseline', 'baselineSeccomp')],
+  ['Sysctls', emitOwn('lib/policies/pod-security/baseline', 'sysctls')],
+  ['HostProcess', emitOwn('lib/policies/pod-security/baseline', 'hostProcess')],
 ];
 
 const RESTRICTED: Control[] = [
-  ['Privilege Escalation', emitOwn('lib/policies/pod-security/privilege-escalation', 'privilegeEscalation')],
-  ['Capabilities', emitOwn('lib/policies/pod-security/restricted-capabilities', 'restrictedCapabilities')],
-  ['Volume Types', emitOwn('lib/policies/pod-security/volume-types', 'volumeTypes')],
-  ['Running as Non-root', emitOwn('lib/policies/pod-security/run-as-non-root', 'runAsNonRoot')],
-  ['Running as Non-root user', emitOwn('lib/policies/pod-security/run-as-user', 'runAsUser')],
-  ['Seccomp', emitOwn('lib/policies/pod-security/restricted-seccomp', 'restrictedSeccomp')],
+  ['Privilege Escalation', emitOwn('lib/policies/pod-security/restricted', 'privilegeEscalation')],
+  ['Capabilities', emitOwn('lib/policies/pod-security/restricted', 'restrictedCapabilities')],
+  ['Volume Types', emitOwn('lib/policies/pod-security/restricted', 'volumeTypes')],
+  ['Running as Non-root', emitOwn('lib/policies/pod-security/restricted', 'runAsNonRoot')],
+  ['Running as Non-root user', emitOwn('lib/policies/pod-security/restricted', 'runAsUser')],
+  ['Seccomp', emitOwn('lib/policies/pod-security/restricted', 'restrictedSeccomp')],
 ];
 
-const SINCE_1_34: Control[] = [['Host Probes', emitOwn('lib/policies/pod-security/probe-hosts', 'probeHosts')]];
+const SINCE_1_34: Control[] = [['Host Probes', emitOwn('lib/policies/pod-security/baseline', 'probeHosts')]];
 
 /** Those that a waiver can name. */
 export const CONTROLS: string[] = [...new Set([...BASELINE, ...RESTRICTED].map(([name]) => name))];

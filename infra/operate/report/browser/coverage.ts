@@ -1,7 +1,8 @@
 // What the findings rest on: each cluster's last scan, with those in doubt first.
 
 import type { PageCluster } from './data.ts';
-import { badge, type Child, element, heading, minute, note, type Tone, table } from './dom.ts';
+import { formatMinute } from './data.ts';
+import { badge, type Child, element, heading, note, type Tone, table } from './dom.ts';
 import { openIn, totalIn, type View } from './view.ts';
 
 const TONES: Record<string, Tone> = {
@@ -27,7 +28,7 @@ export function coverage(view: View): Child {
         [element('strong', {}, name), note(pairs.join(' '))],
         [enforcement, readiness && readiness !== 'enforcing' && note(`log: ${readiness}`)],
         [state(scan.status), scan.causes.map((cause) => note(cause))],
-        [element('time', {}, scan.time ? minute(scan.time) : 'never'), scan.build && note(`build ${scan.build}`)],
+        [element('time', {}, scan.time ? formatMinute(scan.time) : 'never'), scan.build && note(`build ${scan.build}`)],
         [state(scan.webhooks?.state), scan.webhooks?.detail && note(scan.webhooks.detail)],
         scan.objects ?? 0,
         scan.status === 'unknown' ? '?' : openIn(totalIn(view, cluster)),

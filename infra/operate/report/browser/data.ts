@@ -1,5 +1,7 @@
 // What the command hands to the page's script. Both sides import this file, so it knows neither Node nor the DOM.
 
+export const DAY_MS = 86_400_000;
+
 export interface PageData {
   /** The moment that the page speaks of. */
   time: string;
@@ -43,7 +45,7 @@ export type PolicyCounts = Record<(typeof REQUEST_COUNTS)[number], number>;
 
 export type PolicyRequests = PolicyCounts & { name: string };
 
-export interface PagePolicy {
+interface PagePolicy {
   name: string;
   link?: string;
 }
@@ -80,7 +82,7 @@ export interface PageException {
 }
 
 /** Rows, with each distinct value of a key written once. A fleet's findings repeat most of their text. */
-export interface Columns<T> {
+interface Columns<T> {
   length: number;
   columns: { key: keyof T; values: unknown[]; indexes: number[] }[];
 }
@@ -108,4 +110,8 @@ export function fromColumns<T>({ length, columns }: Columns<T>): T[] {
     for (const { key, values, indexes } of columns) row[key] = values[indexes[index] as number];
     return row as T;
   });
+}
+
+export function formatMinute(time: string): string {
+  return time.slice(0, 16).replace('T', ' ');
 }

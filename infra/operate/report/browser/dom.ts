@@ -39,13 +39,22 @@ export function button(label: string, onClick: () => void, attributes: Attribute
   return made;
 }
 
+/** A `div` of a class in the style sheet. */
+export function box(name: string, ...children: Child[]): HTMLElement {
+  return element('div', { class: name }, children);
+}
+
+export function legend(entries: Child): HTMLElement {
+  return element('p', { class: 'legend' }, entries);
+}
+
 export function note(...children: Child[]): HTMLElement {
   return element('p', { class: 'note' }, children);
 }
 
 /** A title, with whatever stands at the other end of its line. */
 export function heading(title: string, ...beside: Child[]): HTMLElement {
-  return element('div', { class: 'heading' }, element('h2', {}, title), beside);
+  return box('heading', element('h2', {}, title), beside);
 }
 
 export type Tone = 'good' | 'bad' | 'warn' | 'unknown' | 'quiet';
@@ -72,8 +81,4 @@ const NUMBERS = new Intl.NumberFormat('en-US');
 
 export function count(value: number, noun?: string): string {
   return NUMBERS.format(value) + (noun ? ` ${noun}${value === 1 ? '' : 's'}` : '');
-}
-
-export function minute(time: string): string {
-  return time.slice(0, 16).replace('T', ' ');
 }

@@ -1,12 +1,11 @@
 // The findings of one cell, row or column of the map, by workload.
 
-import { openPlace, type Place } from './address.ts';
 import { downloadFindings } from './csv.ts';
 import type { PageCluster, PageData, PageFinding } from './data.ts';
-import { REQUEST_COUNTS } from './data.ts';
-import { badge, button, type Child, count, element, minute, note, table } from './dom.ts';
+import { formatMinute, REQUEST_COUNTS } from './data.ts';
+import { badge, box, button, type Child, count, element, note, table } from './dom.ts';
 import { expiryBadge } from './exceptions.ts';
-import { fits, type View, WORDS } from './view.ts';
+import { fits, openPlace, type Place, type View, WORDS } from './view.ts';
 
 const PAGE_SIZE = 50;
 const RANKS = { deny: 0, warn: 1, audit: 2, excepted: 3 };
@@ -27,9 +26,8 @@ export function drillDown(view: View, place: Place): Child {
       'header',
       { class: 'heading' },
       element('div', {}, note(where), element('h2', { id: 'drill-title' }, policy ?? 'All policies')),
-      element(
-        'div',
-        { class: 'actions' },
+      box(
+        'actions',
         data.hasScans && button('Export CSV', () => downloadFindings(view, clusters, findings)),
         button('Close', () => openPlace(undefined), { autofocus: true }),
       ),
@@ -90,15 +88,15 @@ function card(finding: PageFinding, data: PageData): HTMLElement {
     Namespace: namespace ?? 'none',
     Policy: policy,
     Owner: owner ?? 'not named',
-    'First seen': minute(finding.firstSeen),
-    'Last seen': minute(finding.lastSeen),
+    'First seen': formatMinute(finding.firstSeen),
+    'Last seen': formatMinute(finding.lastSeen),
   });
   const title = element('h4', {}, element('span', {}, `${kind} `), element('bdi', {}, name));
   if (objectCount > 1) title.append(element('span', {}, `, ${count(objectCount, 'object')}`));
   return element(
     'li',
     { tabindex: -1 },
-    element('div', { class: 'heading' }, title, verdict),
+    box('heading', title, verdict),
     violations.map(({ field, message }) =>
       element('p', { class: 'violation' }, field && element('code', {}, field), element('bdi', {}, message)),
     ),

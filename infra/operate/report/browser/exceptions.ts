@@ -1,12 +1,10 @@
 // The exceptions, with the first to expire first.
 
-import { chosen } from './address.ts';
 import type { PageData, PageException } from './data.ts';
+import { DAY_MS } from './data.ts';
 import { badge, type Child, count, element, heading, note, table } from './dom.ts';
 import { picker } from './filters.ts';
-import { fits, type View } from './view.ts';
-
-const DAY_MS = 86_400_000;
+import { chosen, fits, type View } from './view.ts';
 
 function daysLeft({ expires = '' }: PageException, { time }: PageData): number {
   return (Date.parse(expires) - Date.parse(time)) / DAY_MS;

@@ -1,7 +1,6 @@
-import { choose, chosen, chosenKeys } from './address.ts';
 import type { PageData, PageFinding } from './data.ts';
-import { button, type Child, element } from './dom.ts';
-import { LABEL_PREFIX } from './view.ts';
+import { box, button, type Child, element } from './dom.ts';
+import { choose, chosen, chosenKeys, LABEL_PREFIX } from './view.ts';
 
 type Choice = readonly [value: string, text: string];
 
@@ -15,7 +14,7 @@ export function picker(key: string, label: string, choices: readonly Choice[], u
   const attributes = { id: `pick-${key}`, class: current !== undefined && 'set' };
   const select = element('select', attributes, element('option', { value: '' }, unset), options);
   select.addEventListener('change', () => choose({ [key]: select.selectedIndex === 0 ? undefined : select.value }));
-  return element('div', { class: 'picker' }, element('label', { for: select.id }, label), select);
+  return box('picker', element('label', { for: select.id }, label), select);
 }
 
 export function filters(data: PageData, findings: readonly PageFinding[]): Child {

@@ -1,10 +1,9 @@
 // Clusters against policies, the worst first. It is one stop for the Tab key, and the arrow keys move within it.
 
-import { openPlace } from './address.ts';
 import { downloadFindings } from './csv.ts';
 import type { Counts, PageCluster } from './data.ts';
-import { button, type Child, count, element, note } from './dom.ts';
-import { hasErrors, isKnown, openIn, sum, totalIn, type View, WORDS } from './view.ts';
+import { box, button, type Child, count, element, legend, note } from './dom.ts';
+import { hasErrors, isKnown, openIn, openPlace, sum, totalIn, type View, WORDS } from './view.ts';
 
 const SHADES = 4;
 const SHORT = new Intl.NumberFormat('en-US', { notation: 'compact', maximumFractionDigits: 0 });
@@ -60,33 +59,29 @@ export function heatMap(view: View): Child {
   );
   operate(grid, (row, column) => openPlace({ cluster: clusters[row - 1]?.name, policy: policies[column - 1] }));
   const words = WORDS[source];
-  const legend: Look[] = [
+  const looks: Look[] = [
     { kind: 'deny shade-3', sign: '8', meaning: `open, with some ${words.deny}` },
     { kind: 'flagged', sign: '8', meaning: words.flagged },
     ...Object.values(LOOKS),
   ];
   return [
-    element(
-      'div',
-      { class: 'heading' },
+    box(
+      'heading',
       element('h2', { id: 'map-title' }, 'Clusters against policies'),
       data.hasScans &&
-        element(
-          'div',
-          { class: 'actions' },
+        box(
+          'actions',
           button(`List ${count(view.findings.length, 'finding')}`, () => openPlace({}), { id: 'list' }),
           button('Export CSV', () => downloadFindings(view, view.clusters, view.findings), { id: 'export' }),
         ),
     ),
-    element(
-      'p',
-      { class: 'legend' },
-      legend.map(({ kind, sign, meaning }) =>
+    legend(
+      looks.map(({ kind, sign, meaning }) =>
         element('span', {}, element('i', { class: `mark ${kind}` }, sign), meaning),
       ),
     ),
     source === 'requests' && view.namespace !== undefined && note('Requests are counted across all namespaces.'),
-    element('div', { class: 'scroll' }, grid),
+    box('scroll', grid),
     element(
       'p',
       { class: 'note hint' },

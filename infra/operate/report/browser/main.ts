@@ -1,6 +1,5 @@
 // The fleet page's script. It draws whatever the URL asks for, and every control only changes the URL.
 
-import { chosen, chosenKeys, openedPlace, openPlace, PLACE_KEYS } from './address.ts';
 import { coverage } from './coverage.ts';
 import { fromColumns, type PageData } from './data.ts';
 import { byId, fill } from './dom.ts';
@@ -10,7 +9,7 @@ import { filters } from './filters.ts';
 import { heatMap } from './heat-map.ts';
 import { standing } from './standing.ts';
 import { requestTrend, trend } from './trend.ts';
-import { type View, viewOf } from './view.ts';
+import { chosen, chosenKeys, openedPlace, openPlace, PLACE_KEYS, type View, viewOf } from './view.ts';
 
 const data: PageData = JSON.parse(byId('data').textContent ?? '');
 const findings = fromColumns(data.findings);

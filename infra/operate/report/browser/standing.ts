@@ -1,7 +1,7 @@
 // How the fleet stands, in a sentence and four figures.
 
 import type { PageCluster } from './data.ts';
-import { badge, type Child, count, element, note, type Tone } from './dom.ts';
+import { badge, box, type Child, count, element, legend, note, type Tone } from './dom.ts';
 import { exceptionsIn, expiryOf } from './exceptions.ts';
 import { hasErrors, isKnown, openIn, sum, totalIn, type View, WORDS } from './view.ts';
 
@@ -38,14 +38,9 @@ export function standing(view: View): Child {
       { class: 'shares', 'aria-hidden': 'true' },
       shown.map(([tone]) => element('i', { class: `fill ${tone}`, style: `flex: ${having(tone)}` })),
     ),
-    element(
-      'p',
-      { class: 'legend' },
-      shown.map(([tone, text]) => badge(tone, `${count(having(tone))} ${text}`)),
-    ),
-    element(
-      'div',
-      { class: 'figures' },
+    legend(shown.map(([tone, text]) => badge(tone, `${count(having(tone))} ${text}`))),
+    box(
+      'figures',
       figure(total.deny, words.deny),
       figure(total.warn + total.audit, words.flagged),
       figure(total.excepted, 'under an exception'),

@@ -1,5 +1,6 @@
 import type { PageCluster, PageData } from './data.ts';
-import { type Child, count, element, heading, minute, note, table } from './dom.ts';
+import { DAY_MS, formatMinute } from './data.ts';
+import { box, type Child, count, element, heading, legend, note, table } from './dom.ts';
 import { sum, type View, WORDS } from './view.ts';
 
 interface Bar {
@@ -11,7 +12,6 @@ interface Bar {
 }
 
 const TONES = ['bad', 'warn', 'quiet'];
-const DAY_MS = 86_400_000;
 
 export function trend(view: View): Child {
   if (view.source === 'requests') return requestTrend(view.data);
@@ -29,7 +29,10 @@ export function trend(view: View): Child {
 
 export function requestTrend({ log }: PageData): Child {
   if (!log) return undefined;
-  const bars = log.periods.map(({ start, denied, flagged }) => ({ label: minute(start), values: [denied, flagged] }));
+  const bars = log.periods.map(({ start, denied, flagged }) => ({
+    label: formatMinute(start),
+    values: [denied, flagged],
+  }));
   return [
     heading('Denials over time', note(`The whole log, by ${log.period}`)),
     chart('Requests by period', bars, [WORDS.requests.deny, WORDS.requests.flagged]),
@@ -65,9 +68,8 @@ function chart(title: string, bars: readonly Bar[], series: readonly string[]): 
     ),
   );
   const spans = (name: string, texts: (string | undefined)[]): HTMLElement =>
-    element(
-      'div',
-      { class: name },
+    box(
+      name,
       [...new Set(texts)].map((text) => element('span', {}, text)),
     );
   const hasUnknown = bars.some(({ unknown }) => unknown !== undefined);
@@ -77,14 +79,10 @@ function chart(title: string, bars: readonly Bar[], series: readonly string[]): 
       'div',
       { class: 'chart', role: 'img', 'aria-label': `${title}. The table below has the figures.` },
       spans('scale', [count(top), count(top / 2), '0']),
-      element('div', { class: 'bars' }, columns),
+      box('bars', columns),
       spans('dates', [bars[0]?.label, bars.at(-1)?.label]),
     ),
-    element(
-      'p',
-      { class: 'legend' },
-      series.map((name, index) => element('span', {}, element('i', { class: `fill ${TONES[index]}` }), name)),
-    ),
+    legend(series.map((name, index) => element('span', {}, element('i', { class: `fill ${TONES[index]}` }), name))),
     element(
       'details',
       {},

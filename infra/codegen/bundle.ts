@@ -30,7 +30,7 @@ export interface Bundle {
   imported: string[];
 }
 
-export interface BundleRequest {
+interface BundleRequest {
   projectDir: string;
   /** The source of the generated project module, which is the entry unless `entry` is given. */
   projectModule: string;

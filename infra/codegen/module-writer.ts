@@ -1,6 +1,7 @@
 import { isRecord, stringifyJson } from '../../lib/json/json.ts';
 import { ownModule } from './own-files.ts';
-import type { ExportOf, RunTime } from './run-time.ts';
+import type { RunTime } from './run-time.generated.ts';
+import type { ExportOf } from './run-time.ts';
 
 /** Writes the JavaScript expression for one value of the project module. */
 export type Emit = (module: ModuleWriter) => string;
@@ -57,6 +58,13 @@ function holdsBigInt(value: unknown): boolean {
   return typeof value === 'bigint';
 }
 
+/** Code, or else plain data. A text is always data. */
+export type Writable = Emit | object | string | number | boolean | undefined;
+
+function write(value: Writable, module: ModuleWriter): string {
+  return typeof value === 'function' ? value(module) : module.data(value);
+}
+
 export function emitData(value: unknown): Emit {
   return (module) => module.data(value);
 }
@@ -65,25 +73,31 @@ export function emitOwn<Module extends keyof RunTime>(path: Module, name: Export
   return (module) => module.own(path, name);
 }
 
+export function emitCallOf(callee: Emit, ...args: Writable[]): Emit {
+  return (module) => `${callee(module)}(${args.map((arg) => write(arg, module))})`;
+}
+
+/** A value that is made once, when the module loads. Equal ones are shared. */
+export function emitShared(value: Emit): Emit {
+  return (module) => module.constant(value(module));
+}
+
+/** A function that gives the value, so that a cold start does not make it. */
+export function emitLoader(value: Writable): Emit {
+  return emitShared((module) => `()=>(${write(value, module)})`);
+}
+
 /** As `emitOwn`, for a name that is worked out from a table. `Exporting` checks the table. */
-export function emitCallOf(callee: Emit, ...args: (Emit | undefined)[]): Emit {
-  return (module) => `${callee(module)}(${args.map((arg) => arg?.(module) ?? 'undefined')})`;
-}
-
-/** A function that gives the value, so that a cold start does not make it. Equal ones are shared. */
-export function emitLoader(value: Emit): Emit {
-  return (module) => module.constant(`()=>(${value(module)})`);
-}
-
 export function emitListed(path: string, name: string): Emit {
   return (module) => module.import(ownModule(path), name);
 }
 
-export function emitList(items: readonly Emit[]): Emit {
-  return (module) => `[${items.map((emit) => emit(module))}]`;
+export function emitList(items: readonly Writable[]): Emit {
+  return (module) => `[${items.map((item) => write(item, module))}]`;
 }
 
 /** The keys are ours, never a user's. */
-export function emitRecord(fields: Record<string, Emit | undefined>): Emit {
-  return (module) => `{${Object.entries(fields).flatMap(([key, emit]) => (emit ? `${key}:${emit(module)}` : []))}}`;
+export function emitRecord(fields: Record<string, Writable>): Emit {
+  const present = Object.entries(fields).filter(([, value]) => value !== undefined);
+  return (module) => `{${present.map(([key, value]) => `${key}:${write(value, module)}`)}}`;
 }

@@ -31,6 +31,14 @@ export function having(required: Record<string, JsonSchema>, optional: Record<st
   return { type: 'object', required: Object.keys(required), properties: { ...required, ...optional } };
 }
 
+export const anyMapping = { type: 'object' };
+export const texts = listOf(anyText);
+export const textMap = { ...anyMapping, additionalProperties: anyText };
+export const filled = { minItems: 1 };
+
+/** A mapping with all of these keys and no others. */
+export const exactly = (keys: Record<string, JsonSchema>): JsonSchema => mapping(keys, Object.keys(keys));
+
 export const dnsLabel: JsonSchema = matching(
   '^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$',
   'use up to 63 lower-case letters, digits and inner hyphens',
@@ -68,8 +76,6 @@ export function when(condition: JsonSchema, consequence: JsonSchema, alternative
   // biome-ignore lint/suspicious/noThenProperty: the keyword is JSON Schema's
   return { if: condition, then: consequence, else: alternative };
 }
-
-const filled = { minItems: 1 };
 
 const ruleKeys: Record<string, JsonSchema> = {
   apiGroups: listOf(

@@ -2,7 +2,7 @@
 
 import type { Rule } from '../../lib/kubernetes/rule.ts';
 import type { LabelSelector } from '../../lib/kubernetes/selector.ts';
-import type { Validation } from '../../lib/languages/native/definition.ts';
+import type { Validation } from '../../lib/languages/native/scope.ts';
 import type { FailurePolicy } from '../../lib/policy/policy.ts';
 
 export interface MatchResources {

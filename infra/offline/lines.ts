@@ -2,7 +2,7 @@ import { structuredPatch } from 'diff';
 import type { PolicyResult } from '../../lib/admission/decision.ts';
 import { describeViolation } from '../../lib/admission/messages.ts';
 import type { Enforcement } from '../../lib/fleet/definition.ts';
-import { positionInPolicies } from '../codegen/stack-positions.ts';
+import { positionInPolicies } from '../codegen/import-code.ts';
 import { formatPosition } from '../input/diagnostics.ts';
 import { toYaml } from '../input/to-yaml.ts';
 import { paint, printable, type Style } from '../terminal/output.ts';

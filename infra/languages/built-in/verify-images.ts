@@ -6,9 +6,10 @@ import { parseCanonical } from '../../../lib/images/names.ts';
 import { NAME, pinning, type Selection, verifying } from '../../../lib/policies/verify-images.ts';
 import type { Call } from '../../../lib/policy/needs.ts';
 import type { FailurePolicy, JsonSchema } from '../../../lib/policy/policy.ts';
+import { emitCallOf, emitList, emitOwn, emitRecord } from '../../codegen/module-writer.ts';
 import { readSigner, readTrustedRoot, type SignerEntry, signerSchema } from '../../images/trust.ts';
 import { readNamedFile } from '../../input/named-files.ts';
-import { flag, listOf, mapping, text } from '../../input/schema-parts.ts';
+import { flag, listOf, mapping, matching, text, textMap } from '../../input/schema-parts.ts';
 import type { Source } from '../../input/source.ts';
 import { compileCondition } from '../cel/index.ts';
 import type { CatalogPolicy, EntryContext, PolicyInstance } from '../language.ts';
@@ -26,18 +27,15 @@ interface Params extends Selection {
 
 const MODULE = 'lib/policies/verify-images';
 
-const pattern = {
-  type: 'string',
-  pattern: '^(\\*\\*|(?=[^/]*[.:*]|localhost/)[-\\w.*\\[\\]:]+(/[-a-z0-9_.*]+)+)$',
-  patternHelp:
-    'give a host and a repository with no tag, as in "ghcr.io/acme/**": "*" stays within a segment, and "**" does not',
-};
+const pattern = matching(
+  '^(\\*\\*|(?=[^/]*[.:*]|localhost/)[-\\w.*\\[\\]:]+(/[-a-z0-9_.*]+)+)$',
+  'give a host and a repository with no tag, as in "ghcr.io/acme/**": "*" stays within a segment, and "**" does not',
+);
 
-const predicateType = {
-  type: 'string',
-  pattern: '^[a-z][-a-z0-9+.]*:\\S+$',
-  patternHelp: 'give the whole predicate type, such as https://slsa.dev/provenance/v1 or https://cyclonedx.org/bom',
-};
+const predicateType = matching(
+  '^[a-z][-a-z0-9+.]*:\\S+$',
+  'give the whole predicate type, such as https://slsa.dev/provenance/v1 or https://cyclonedx.org/bom',
+);
 
 const paramsSchema: JsonSchema = mapping(
   {
@@ -47,7 +45,7 @@ const paramsSchema: JsonSchema = mapping(
     threshold: { type: 'integer', minimum: 1 },
     trustedRootFile: text,
     transparencyLog: flag,
-    annotations: { type: 'object', additionalProperties: { type: 'string' } },
+    annotations: textMap,
     repository: text,
     attestations: listOf(mapping({ type: predicateType, expression: text }, ['type'])),
     failurePolicy: { enum: ['Fail', 'Ignore'] },
@@ -78,10 +76,7 @@ export function verifyImages(): CatalogPolicy {
 
 const configurePinning: PolicyInstance['configure'] = (source) => {
   const { images, skipImages } = source.value as Params;
-  return {
-    calls: ['registries'],
-    emit: (module) => `${module.own(MODULE, 'pinning')}(${module.data({ images, skipImages })})`,
-  };
+  return { calls: ['registries'], emit: emitCallOf(emitOwn(MODULE, 'pinning'), { images, skipImages }) };
 };
 
 const configureVerifying: PolicyInstance['configure'] = (given, context) => {
@@ -100,12 +95,11 @@ const configureVerifying: PolicyInstance['configure'] = (given, context) => {
   });
   if (repository) context.expectRegistry(repository, source.at('repository'));
 
-  const attestations = (source.value.attestations ?? []).map((attestation, index) => ({
-    attestation,
-    condition:
-      attestation.expression &&
-      compileCondition(source.child('attestations', index, 'expression'), ['predicate', 'now'], diagnostics),
-  }));
+  const attestations = (source.value.attestations ?? []).map(({ type, expression }, index) => {
+    const written = source.child<string>('attestations', index, 'expression');
+    const program = expression && compileCondition(written, ['predicate', 'now'], diagnostics);
+    return emitRecord({ type, expression, program });
+  });
   const ignores = ({ failurePolicy }: Cluster): boolean => (source.value.failurePolicy ?? failurePolicy) === 'Ignore';
   const settings = {
     images,
@@ -115,13 +109,7 @@ const configureVerifying: PolicyInstance['configure'] = (given, context) => {
   };
   return {
     calls: ['signatures', ...signers.flatMap(({ kms }): Call[] => (kms ? [{ kms }] : []))],
-    emit(module) {
-      const required = attestations.map(
-        ({ attestation, condition }) =>
-          `{ ...${module.data(attestation)}, program: ${condition ? condition(module) : undefined} }`,
-      );
-      return `${module.own(MODULE, 'verifying')}({ ...${module.data(settings)}, attestations: [${required}] })`;
-    },
+    emit: emitCallOf(emitOwn(MODULE, 'verifying'), emitRecord({ ...settings, attestations: emitList(attestations) })),
   };
 };
 

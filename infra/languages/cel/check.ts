@@ -1,11 +1,10 @@
 // Refuses what the API server's type checker refuses, and finds out what each name and call refers to.
 
 import { didYouMean } from '../../input/diagnostics.ts';
-import type { Environment } from './environment.ts';
+import type { Environment, ResolvedCall, TypedExpression } from './environment.ts';
 import { KUBERNETES, type Overload, PATCHES } from './library.ts';
 import { checkLiterals } from './literals.ts';
 import { type Aggregate, type Call, CompileError, dottedName, type Expr, type Macro, type Select } from './syntax.ts';
-import type { ResolvedCall, TypedExpression } from './typed-expression.ts';
 import { BOOL, DYN, formatType, Inference, isOpen, moreGeneral, type Type, typeCalled } from './types.ts';
 
 const TYPE_NAMES =

@@ -13,7 +13,7 @@ export const TOKEN = new RegExp(
 const EXPANDED = /^(all|exists|exists_one|existsOne|map|filter)$/;
 const IDENTIFIER = /^(?!(in|true|false|null)$)[A-Za-z_]\w*$/;
 
-export interface Disguised {
+interface Disguised {
   text: string;
   marker: string;
   /** The offset in the original of an offset in `text`. */

@@ -1,3 +1,5 @@
+// What the checker is given, and what it leaves for the checks of literals and for the generator.
+
 import type { Emit } from '../../codegen/module-writer.ts';
 import type { Library, Overload } from './library.ts';
 import type { Expr } from './syntax.ts';
@@ -25,4 +27,20 @@ export interface Environment {
   onCall?(overload: Overload, args: Expr[], at: number): void;
   /** Advice on a variable or function that is not there. */
   adviseOn?(name: string): string | undefined;
+}
+
+export interface ResolvedCall {
+  /** Those that the arguments' types allow. */
+  overloads: Overload[];
+  /** With the receiver first. */
+  args: Expr[];
+}
+
+export interface TypedExpression {
+  root: Expr;
+  typeOf(expr: Expr): Type;
+  /** The names, dotted ones too, that stand for a variable of the environment or for a type. */
+  globals: ReadonlyMap<Expr, string>;
+  calls: ReadonlyMap<Expr, ResolvedCall>;
+  macros: ReadonlySet<string>;
 }

@@ -5,11 +5,10 @@
 
 import type { ModuleWriter } from '../../codegen/module-writer.ts';
 import type { ExportOf, FileIn } from '../../codegen/run-time.ts';
-import type { Environment } from './environment.ts';
+import type { Environment, ResolvedCall, TypedExpression } from './environment.ts';
 import type { Overload } from './library.ts';
 import { isConstant } from './literals.ts';
 import type { Aggregate, Call, Expr, Literal, Macro } from './syntax.ts';
-import type { ResolvedCall, TypedExpression } from './typed-expression.ts';
 import { isOpen, type Type } from './types.ts';
 
 interface Code {

@@ -2,11 +2,10 @@ import type { Emit } from '../../codegen/module-writer.ts';
 import type { Diagnostics } from '../../input/diagnostics.ts';
 import type { Source } from '../../input/source.ts';
 import { check } from './check.ts';
-import type { Environment } from './environment.ts';
+import type { Environment, TypedExpression } from './environment.ts';
 import { generate } from './generate.ts';
 import { parse } from './parse.ts';
 import { CompileError } from './syntax.ts';
-import type { TypedExpression } from './typed-expression.ts';
 import { DYN, formatType, type Type } from './types.ts';
 
 /** How much of a long line is shown on each side of a caret. */

@@ -15,9 +15,8 @@ import {
   Uint,
   type Value,
 } from '../../../lib/languages/cel/values.ts';
-import type { Environment } from './environment.ts';
+import type { Environment, TypedExpression } from './environment.ts';
 import { type Aggregate, type Call, CompileError, type Expr, type Literal } from './syntax.ts';
-import type { TypedExpression } from './typed-expression.ts';
 import { formatType } from './types.ts';
 
 const { int, uint, double, bool, bytes, string, dyn, type } = conversions;

@@ -5,7 +5,7 @@ import { groupOf, type ResourceType } from '../../../lib/kubernetes/resources.ts
 import { listed } from '../../../lib/kubernetes/rule.ts';
 import type { Criteria, Exclusion } from '../../../lib/languages/gatekeeper/match.ts';
 import { checkSchema } from '../../input/schema.ts';
-import { listOf, mapping } from '../../input/schema-parts.ts';
+import { exactly, listOf, texts } from '../../input/schema-parts.ts';
 import { sourceOf } from '../../input/source.ts';
 import type { DocumentContext } from '../language.ts';
 import { clustersOf } from '../migration.ts';
@@ -64,10 +64,7 @@ export function excluding(criteria: Criteria | undefined, exclusions: Exclusion[
   return { ...criteria, ...(exclusions.length > 0 && { exclusions }) };
 }
 
-const names = listOf({ type: 'string' });
-const REQUIREMENTS = listOf(
-  listOf(mapping({ groups: names, versions: names, kinds: names }, ['groups', 'versions', 'kinds'])),
-);
+const REQUIREMENTS = listOf(listOf(exactly({ groups: texts, versions: texts, kinds: texts })));
 
 /** The annotation lists requirements, each of which any one of its kinds meets. This gives one for each that is unmet. */
 export function requiredTypes(

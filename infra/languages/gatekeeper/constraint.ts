@@ -5,7 +5,7 @@ import type { Constraint } from '../../../lib/languages/gatekeeper/constraint.ts
 import { matchesKind } from '../../../lib/languages/gatekeeper/match.ts';
 import type { Match } from '../../../lib/policy/match.ts';
 import type { JsonSchema } from '../../../lib/policy/policy.ts';
-import { emitCallOf, emitData, emitLoader, emitOwn } from '../../codegen/module-writer.ts';
+import { emitCallOf, emitLoader, emitOwn } from '../../codegen/module-writer.ts';
 import type { Diagnostics } from '../../input/diagnostics.ts';
 import type { DocumentContext, PolicyInstance } from '../language.ts';
 import { emitTraits } from '../native/catalog.ts';
@@ -89,12 +89,7 @@ export function constraintInstances(
     const shared = { ...traits, failurePolicy: code.failurePolicy, judgesTemplates: expansion?.makesPods };
     const binding = [label, part].filter(Boolean).join('.') || undefined;
     const make = emitOwn('lib/languages/gatekeeper/constraint', 'constraintPolicy');
-    const policy = emitCallOf(
-      make,
-      emitTraits(shared, metadata.name, binding),
-      emitLoader(emitData(constraint)),
-      code.emit,
-    );
+    const policy = emitCallOf(make, emitTraits(shared, metadata.name, binding), emitLoader(constraint), code.emit);
     const onGenerated = emitOwn('lib/languages/gatekeeper/expansion', 'onGenerated');
     return {
       traits: { ...traits, paramsSchema: NO_PARAMS },
@@ -103,7 +98,7 @@ export function constraintInstances(
         code.language === 'Rego'
           ? 'it is Rego, not CEL'
           : 'it is a Gatekeeper constraint, whose match a native policy lacks',
-      emit: expansion ? emitCallOf(onGenerated, policy, emitLoader(emitData(expansion.templates))) : policy,
+      emit: expansion ? emitCallOf(onGenerated, policy, emitLoader(expansion.templates)) : policy,
     };
   };
 

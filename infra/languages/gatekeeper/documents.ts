@@ -2,12 +2,25 @@
 
 import type { OpenApiSchema } from '../../../lib/kubernetes/registry/crds.ts';
 import type { GroupVersionKind } from '../../../lib/kubernetes/request.ts';
+import type { Template } from '../../../lib/languages/gatekeeper/expansion.ts';
 import type { ApplyTo, Criteria } from '../../../lib/languages/gatekeeper/match.ts';
 import type { JsonSchema } from '../../../lib/policy/policy.ts';
-import { flag, having, labelSelector, listOf, mapping, text } from '../../input/schema-parts.ts';
+import {
+  anyText,
+  exactly,
+  filled,
+  flag,
+  having,
+  labelSelector,
+  listOf,
+  mapping,
+  matching,
+  text,
+  texts,
+} from '../../input/schema-parts.ts';
 import type { Source } from '../../input/source.ts';
 import type { Document } from '../../kubernetes/admission-policy.ts';
-import { anyText, documentWith, filled, texts, validatingKeys } from '../native/documents.ts';
+import { documentWith, validatingKeys } from '../native/documents.ts';
 
 export const TEMPLATES = 'templates.gatekeeper.sh';
 export const CONSTRAINTS = 'constraints.gatekeeper.sh';
@@ -46,12 +59,7 @@ export interface ConfigSpec {
   gvks?: Partial<GroupVersionKind>[];
 }
 
-export interface ExpansionSpec {
-  applyTo: ApplyTo[];
-  templateSource: string;
-  generatedGVK: GroupVersionKind;
-  enforcementAction?: Action | '';
-}
+export type ExpansionSpec = Omit<Template, 'name' | 'mutators'> & { enforcementAction?: Action | '' };
 
 export interface MutatorSpec {
   applyTo?: ApplyTo[];
@@ -70,7 +78,7 @@ export interface MutatorSpec {
 
 const ACTIONS = ['deny', 'warn', 'dryrun'];
 
-const wildcard = { ...anyText, pattern: '^\\*?[^*]*\\*?$', patternHelp: 'a "*" works only at the start or the end' };
+const wildcard = matching('^\\*?[^*]*\\*?$', 'a "*" works only at the start or the end');
 
 const match = mapping({
   kinds: listOf(mapping({ apiGroups: texts, kinds: texts })),
@@ -97,9 +105,7 @@ const target = mapping(
     target: { enum: ['admission.k8s.gatekeeper.sh'] },
     ...regoKeys,
     rego: anyText,
-    code: listOf(
-      mapping({ engine: { enum: ['Rego', 'K8sNativeValidation'] }, source: { type: 'object' } }, ['engine', 'source']),
-    ),
+    code: listOf(exactly({ engine: { enum: ['Rego', 'K8sNativeValidation'] }, source: { type: 'object' } })),
     operations: listOf({ enum: ['CREATE', 'UPDATE', 'DELETE', 'CONNECT', '*'] }),
   },
   ['target'],
@@ -122,10 +128,8 @@ function applyTo(more: Record<string, JsonSchema> = {}): JsonSchema {
   );
 }
 
-function mutator(parameters: Record<string, JsonSchema>, required: string[]): JsonSchema {
-  const pathTests = listOf(
-    mapping({ subPath: text, condition: { enum: ['MustExist', 'MustNotExist'] } }, ['subPath', 'condition']),
-  );
+function mutator(parameters: Record<string, JsonSchema>, required?: string[]): JsonSchema {
+  const pathTests = listOf(exactly({ subPath: text, condition: { enum: ['MustExist', 'MustNotExist'] } }));
   const keys = {
     applyTo: applyTo({ operations: listOf({ enum: ['CREATE', 'UPDATE', '*'] }) }),
     match,
@@ -136,24 +140,18 @@ function mutator(parameters: Record<string, JsonSchema>, required: string[]): Js
 }
 
 function assign(value: JsonSchema): JsonSchema {
-  const fromMetadata = mapping({ field: { enum: ['name', 'namespace'] } }, ['field']);
+  const fromMetadata = exactly({ field: { enum: ['name', 'namespace'] } });
   return { ...mapping({ value, fromMetadata, externalData: {} }), minProperties: 1, maxProperties: 1 };
 }
 
-const scopedAction = mapping(
-  { action: { enum: ACTIONS }, enforcementPoints: listOf(mapping({ name: text }, ['name']), filled) },
-  ['action', 'enforcementPoints'],
-);
+const scopedAction = exactly({ action: { enum: ACTIONS }, enforcementPoints: listOf(exactly({ name: text }), filled) });
 
-export const CONSTRAINT: JsonSchema = documentWith(
-  {
-    match,
-    parameters: {},
-    enforcementAction: { enum: [...ACTIONS, 'scoped'] },
-    scopedEnforcementActions: listOf(scopedAction),
-  },
-  [],
-);
+export const CONSTRAINT: JsonSchema = documentWith({
+  match,
+  parameters: {},
+  enforcementAction: { enum: [...ACTIONS, 'scoped'] },
+  scopedEnforcementActions: listOf(scopedAction),
+});
 
 const processes = listOf({ enum: ['*', 'audit', 'webhook', 'sync', 'mutation-webhook'] });
 
@@ -166,17 +164,14 @@ export const SCHEMAS: Record<string, Record<string, JsonSchema>> = {
     ]),
   },
   'config.gatekeeper.sh': {
-    Config: documentWith(
-      {
-        match: listOf(mapping({ excludedNamespaces: listOf(wildcard), processes })),
-        sync: mapping({ syncOnly: listOf(gvk) }),
-        validation: {},
-        readiness: {},
-      },
-      [],
-    ),
+    Config: documentWith({
+      match: listOf(mapping({ excludedNamespaces: listOf(wildcard), processes })),
+      sync: mapping({ syncOnly: listOf(gvk) }),
+      validation: {},
+      readiness: {},
+    }),
   },
-  'syncset.gatekeeper.sh': { SyncSet: documentWith({ gvks: listOf(gvk) }, []) },
+  'syncset.gatekeeper.sh': { SyncSet: documentWith({ gvks: listOf(gvk) }) },
   'expansion.gatekeeper.sh': {
     ExpansionTemplate: documentWith(
       { applyTo: applyTo(), templateSource: text, generatedGVK: gvk, enforcementAction: { enum: [...ACTIONS, ''] } },
@@ -185,11 +180,11 @@ export const SCHEMAS: Record<string, Record<string, JsonSchema>> = {
   },
   'mutations.gatekeeper.sh': {
     Assign: mutator({ assign: assign({}) }, ['assign']),
-    AssignImage: mutator({ assignDomain: anyText, assignPath: anyText, assignTag: anyText }, []),
-    AssignMetadata: documentWith(
-      { match, location: text, parameters: mapping({ assign: assign(anyText) }, ['assign']) },
-      ['location', 'parameters'],
-    ),
+    AssignImage: mutator({ assignDomain: anyText, assignPath: anyText, assignTag: anyText }),
+    AssignMetadata: documentWith({ match, location: text, parameters: exactly({ assign: assign(anyText) }) }, [
+      'location',
+      'parameters',
+    ]),
     ModifySet: mutator({ operation: { enum: ['merge', 'prune'] }, values: mapping({ fromList: listOf({}) }) }, [
       'values',
     ]),

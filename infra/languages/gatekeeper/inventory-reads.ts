@@ -13,7 +13,7 @@ import {
 } from '../rego/plan.ts';
 
 /** A path from `data`. A step that is not a constant is undefined. */
-export interface DataRead {
+interface DataRead {
   path: (string | undefined)[];
   at: Location;
 }

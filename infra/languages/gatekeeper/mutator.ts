@@ -6,17 +6,17 @@ import type { Step } from '../../../lib/languages/gatekeeper/location.ts';
 import type { ApplyTo } from '../../../lib/languages/gatekeeper/match.ts';
 import { type Change, type Mutator, splitImage } from '../../../lib/languages/gatekeeper/mutator.ts';
 import type { Reinvocation } from '../../../lib/policy/policy.ts';
-import { emitCallOf, emitData, emitLoader, emitOwn } from '../../codegen/module-writer.ts';
+import { emitCallOf, emitLoader, emitOwn } from '../../codegen/module-writer.ts';
 import { type Diagnostics, formatPosition } from '../../input/diagnostics.ts';
+import type { Source } from '../../input/source.ts';
 import type { DocumentContext, PolicyInstance } from '../language.ts';
 import { emitTraits } from '../native/catalog.ts';
 import { excluding, type Settings } from './config.ts';
 import { NO_PARAMS } from './constraint.ts';
 import type { MutatorSpec, Written } from './documents.ts';
-import { parseLocation } from './location.ts';
 import { matchesFor, rulesFor, WRITES } from './rules.ts';
 
-export interface LoadedMutator {
+interface LoadedMutator {
   source: Written<MutatorSpec>;
   mutator: Mutator;
 }
@@ -35,17 +35,8 @@ export function loadMutator(
   const tested = withPathTests(source, steps, diagnostics);
   // It never replaces a label or an annotation.
   if (kind === 'AssignMetadata') Object.assign(tested.at(-1) as Step, { mustExist: false });
-  return [
-    {
-      source,
-      mutator: {
-        applyTo: spec.applyTo,
-        match: excluding(spec.match, settings.excluded('mutation-webhook')),
-        steps: tested,
-        change,
-      },
-    },
-  ];
+  const match = excluding(spec.match, settings.excluded('mutation-webhook'));
+  return [{ source, mutator: { applyTo: spec.applyTo, match, steps: tested, change } }];
 }
 
 const IMAGE_PARTS = {
@@ -128,11 +119,8 @@ function withPathTests(source: Written<MutatorSpec>, steps: readonly Step[], dia
 /** What a mutator takes the object to have at each depth of its location. */
 function shapesOf({ steps, change }: Mutator): string[] {
   const shapes = steps.map(({ key }) => (key === undefined ? 'a mapping' : `a list keyed by ${key}`));
-  return 'image' in change
-    ? [...shapes, 'a string']
-    : 'merge' in change || 'prune' in change
-      ? [...shapes, 'a set']
-      : shapes;
+  if ('image' in change) return [...shapes, 'a string'];
+  return 'merge' in change || 'prune' in change ? [...shapes, 'a set'] : shapes;
 }
 
 function overlap(a: ApplyTo, b: ApplyTo): boolean {
@@ -186,7 +174,35 @@ export function mutatorInstances(
       traits: { ...traits, paramsSchema: NO_PARAMS },
       order: { sortKey: `${kind} ${metadata.name}` },
       native: 'it is a Gatekeeper mutator, not CEL',
-      emit: emitCallOf(make, emitTraits(shared, metadata.name, binding), emitLoader(emitData(mutator))),
+      emit: emitCallOf(make, emitTraits(shared, metadata.name, binding), emitLoader(mutator)),
     };
   });
+}
+
+/** In a location, as in `spec.containers[name: *].env[name: "A"]`. */
+const NAME = String.raw`(?:[a-zA-Z_-][-\w]*|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')`;
+const SEGMENT = new RegExp(
+  String.raw`\s*(${NAME})\s*(?:\[\s*(${NAME})\s*:\s*(\*|\d+|${NAME})\s*\]\s*)?(?:\.(?=\s*\S)|$)`,
+  'gsy',
+);
+
+const unquoted = (name: string): string => (/^["']/.test(name) ? name.slice(1, -1).replace(/\\(.)/gs, '$1') : name);
+
+function parseLocation(source: Source<string>, diagnostics: Diagnostics): Step[] | undefined {
+  const steps: Step[] = [];
+  let read = 0;
+  for (const [all, field = '', key, value = '*'] of source.value.matchAll(SEGMENT)) {
+    steps.push({ field: unquoted(field) });
+    if (key)
+      steps.push({
+        key: unquoted(key),
+        ...(value !== '*' && { value: /^\d/.test(value) ? Number(value) : unquoted(value) }),
+      });
+    read += all.length;
+  }
+  if (read === source.value.length) return steps;
+  const help =
+    'write it as in spec.containers[name: *].image, and quote a name that has other characters than letters, digits, "-" and "_"';
+  diagnostics.error(source.within(read), `cannot read this path from "${source.value.slice(read, read + 30)}"`, help);
+  return undefined;
 }

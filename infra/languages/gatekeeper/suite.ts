@@ -15,7 +15,7 @@ import { messageOf } from '../../../lib/support/errors.ts';
 import { Diagnostics, UserError } from '../../input/diagnostics.ts';
 import { readText } from '../../input/files.ts';
 import { checkSchema } from '../../input/schema.ts';
-import { flag, having, listOf, manifestSchema, mapping, text } from '../../input/schema-parts.ts';
+import { anyText, filled, flag, having, listOf, manifestSchema, mapping, text } from '../../input/schema-parts.ts';
 import { type Source, sourceOf } from '../../input/source.ts';
 import { parseObjects } from '../../input/yaml.ts';
 import { plural } from '../../terminal/words.ts';
@@ -60,7 +60,7 @@ const count = {
   pattern: '^(yes|no)$',
   patternHelp: 'write yes, no or a number',
 };
-const assertions = listOf(mapping({ violations: count, message: { type: 'string' } }), { minItems: 1 });
+const assertions = listOf(mapping({ violations: count, message: anyText }), filled);
 const oneCase = having({ object: text, assertions }, { name: text, inventory: listOf(text), skip: flag });
 const oneTest = having(
   { template: text, constraint: text },
@@ -182,8 +182,7 @@ async function runTest(test: Source<Test>, folder: string, bench: TestBench): Pr
 
 function requestOf([source, another]: Source<KubernetesObject & { request?: unknown }>[]): AdmissionRequest {
   const { value: object, at } = source as NonNullable<typeof source>;
-  if (another)
-    throw new UserError([{ severity: 'error', at: another.at(), message: 'a case can have only one object' }]);
+  if (another) throw new UserError('a case can have only one object', undefined, another.at());
   const blank = {
     uid: '',
     kind: { group: '', version: '', kind: '' },
@@ -199,9 +198,7 @@ function requestOf([source, another]: Source<KubernetesObject & { request?: unkn
   }
   if (isRecord(object.request) && (object.request.object || object.request.oldObject))
     return { ...blank, ...object.request } as unknown as AdmissionRequest;
-  throw new UserError([
-    { severity: 'error', at: at('request'), message: 'this review needs a request with an object or an oldObject' },
-  ]);
+  throw new UserError('this review needs a request with an object or an oldObject', undefined, at('request'));
 }
 
 async function judge(
@@ -237,7 +234,7 @@ function mismatch(assertion: Source<Assertion>, messages: readonly string[]): st
   try {
     pattern = RE2JS.compile(message);
   } catch (error) {
-    throw new UserError([{ severity: 'error', at: assertion.at('message'), message: messageOf(error) }]);
+    throw new UserError(messageOf(error), undefined, assertion.at('message'));
   }
   const found = messages.filter((each) => pattern.test(each)).length;
   const wanted = typeof violations === 'number' ? violations : violations === true || violations === 'yes' ? 'some' : 0;

@@ -4,13 +4,14 @@ import type { StateNeed } from '../../../lib/cluster/state.ts';
 import type { Operation } from '../../../lib/kubernetes/request.ts';
 import type { FailurePolicy } from '../../../lib/policy/policy.ts';
 import type { Emit } from '../../codegen/module-writer.ts';
+import { emitCallOf, emitOwn, emitRecord, emitShared } from '../../codegen/module-writer.ts';
 import { checkSchema } from '../../input/schema.ts';
 import { type Source, sourceOf } from '../../input/source.ts';
 import type { PolicySpec } from '../../kubernetes/admission-policy.ts';
 import { DYN } from '../cel/types.ts';
 import type { DocumentContext } from '../language.ts';
 import { requestEnvironment } from '../native/environments.ts';
-import { API_SERVER, compileLogic, type Dialect, NAMESPACE_OBJECT } from '../native/logic.ts';
+import { API_SERVER, compileLogic, type Dialect, NAMESPACE_OBJECT, namespaceReads } from '../native/logic.ts';
 import { compileRego } from '../rego/index.ts';
 import { holdsText } from '../rego/plan.ts';
 import { requiredTypes, type Settings, SYNC_ANNOTATION } from './config.ts';
@@ -126,6 +127,13 @@ async function regoCode(
     );
   }
   const readsNamespace = holdsText(compiled.plan, 'namespaceObject');
+  const reader = emitCallOf(
+    emitOwn('lib/languages/gatekeeper/inventory', 'inventoryOf'),
+    types,
+    settings.excluded('sync'),
+  );
+  const inventory = types.length > 0 ? emitShared(reader) : undefined;
+  const engine = emitOwn('lib/languages/gatekeeper/rego-engine', 'regoEngine');
   return {
     language: 'Rego',
     failurePolicy: 'Fail',
@@ -135,15 +143,7 @@ async function regoCode(
       ),
       ...(readsNamespace ? [NAMESPACE_OBJECT] : []),
     ],
-    emit(module) {
-      const inventory =
-        types.length > 0 &&
-        `new ${module.own('lib/languages/gatekeeper/inventory', 'Inventory')}(${module.data(types)},${module.data(settings.excluded('sync'))})`;
-      const surroundings = `{${inventory ? `inventory:${module.constant(inventory)},` : ''}readsNamespace:${readsNamespace}}`;
-      return module.constant(
-        `${module.own('lib/languages/gatekeeper/rego-engine', 'regoEngine')}(${compiled.emit(module)},${surroundings})`,
-      );
-    },
+    emit: emitShared(emitCallOf(engine, compiled.emit, emitRecord({ inventory, readsNamespace }))),
   };
 }
 
@@ -162,7 +162,7 @@ const DIALECT: Dialect = {
       adviseOn: (name) => (name === 'authorizer' ? 'Gatekeeper gives a template none' : undefined),
     };
   },
-  readsOf: ({ reads }) => (reads.has('namespaceObject') ? [NAMESPACE_OBJECT] : []),
+  readsOf: namespaceReads,
 };
 
 function celCode(source: Source, { diagnostics }: DocumentContext): Code | undefined {
@@ -188,12 +188,7 @@ function celCode(source: Source, { diagnostics }: DocumentContext): Code | undef
     );
     return typeof part === 'number' ? source.child(...path).within(part) : source.at(...path);
   });
-  const { emit, reads } = compileLogic(spec, DIALECT, () => 'undefined', diagnostics);
-  return {
-    language: 'CEL',
-    reads,
-    failurePolicy,
-    emit: (module) =>
-      module.constant(`${module.own('lib/languages/gatekeeper/cel-engine', 'celEngine')}(${emit(module)})`),
-  };
+  const { emit, reads } = compileLogic(spec, DIALECT, undefined, diagnostics);
+  const engine = emitOwn('lib/languages/gatekeeper/cel-engine', 'celEngine');
+  return { language: 'CEL', reads, failurePolicy, emit: emitShared(emitCallOf(engine, emit)) };
 }

@@ -18,8 +18,7 @@ import type { CatalogPolicy, DocumentContext, PolicyInstance } from '../language
 import { catalogPolicyOf, emitTraits, NO_PARAM_KIND } from '../native/catalog.ts';
 import { NAMESPACE_OBJECT } from '../native/logic.ts';
 import type { CelContext } from './cel/exceptions.ts';
-import { homeOf, homeSelector, keyOf } from './common/policy.ts';
-import { emitCall } from './common/run-time.ts';
+import { emitCall, homeOf, homeSelector, keyOf } from './common/index.ts';
 import { generateRule, generationsOf, targetsRule } from './generation/rule.ts';
 import { verifyImagesRule } from './images/rule.ts';
 import { controllersFor, generatedRules, hasJsonPatch } from './rules/autogen.ts';

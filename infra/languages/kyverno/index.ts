@@ -1,6 +1,6 @@
 // Kyverno's policies. A kind that cannot run here fails the build.
 
-import { getOwn } from '../../../lib/json/json.ts';
+import { getOwn, isRecord } from '../../../lib/json/json.ts';
 import type { KubernetesObject } from '../../../lib/kubernetes/types.ts';
 import type { JsonSchema } from '../../../lib/policy/policy.ts';
 import { type Diagnostics, didYouMean } from '../../input/diagnostics.ts';
@@ -8,17 +8,47 @@ import { checkSchema } from '../../input/schema.ts';
 import type { Source } from '../../input/source.ts';
 import type { Document } from '../../kubernetes/admission-policy.ts';
 import type { CatalogPolicy, DocumentContext, DocumentLanguage, Loaded, PolicyDocument } from '../language.ts';
+import type { Importer, ParamQuery } from '../migration.ts';
+import { paramQuery } from '../native/bindings.ts';
 import { dropNulls } from '../native/documents.ts';
-import { CEL_GROUP, CEL_SCHEMAS } from './cel/documents.ts';
+import { CEL_GROUP, MUTATING, VALIDATING } from './cel/documents.ts';
 import { CEL_EXCEPTION, type CelExceptionSpec, loadCelException } from './cel/exceptions.ts';
 import { loadRulesPolicy, namesRule, type PolicyContext, rulesWithCopies } from './cluster-policy.ts';
-import { keyOf } from './common/policy.ts';
-import { GENERATING_SCHEMAS, loadGeneratingPolicies, loadWithExisting } from './generation/policy.ts';
-import { IMAGE_SCHEMAS, loadImagePolicies } from './images/policy.ts';
-import { importer } from './importer.ts';
+import { homeOf, keyOf } from './common/index.ts';
+import { GENERATING, loadGeneratingPolicies, loadWithExisting } from './generation/policy.ts';
+import { IMAGE_VALIDATING, loadImagePolicies } from './images/policy.ts';
+import type { Checks, ContextEntry, RulesSpec } from './rules/documents.ts';
 import { FREE_FORM, RULES_GROUP, RULES_SCHEMA, type RulesPolicy } from './rules/documents.ts';
 import { loadRuleException, RULE_EXCEPTION, type RuleException, type RuleExceptionSpec } from './rules/exceptions.ts';
 import { tests } from './tests/index.ts';
+
+const importer: Importer = {
+  roleOf: ({ kind }) => (kind === 'PolicyException' ? 'exception' : 'policy'),
+  paramsOf(object) {
+    const policy = object as unknown as Document<Partial<RulesSpec> | undefined>;
+    const home = homeOf(policy);
+    const queries = itemsOf(policy.spec?.rules).flatMap(({ context, validate, mutate }) => [
+      ...configMapsIn({ context, foreach: [...itemsOf(validate?.foreach), ...itemsOf(mutate?.foreach)] }, home),
+      ...paramQuery(validate?.cel?.paramKind, validate?.cel?.paramRef),
+    ]);
+    // A tenant's policy must not get a copy of what it could not read.
+    return queries.filter(({ namespace }) => !home || namespace === home);
+  },
+};
+
+function configMapsIn(holder: { context?: ContextEntry[]; foreach?: Checks['foreach'] }, home?: string): ParamQuery[] {
+  const own = itemsOf(holder.context).flatMap(({ configMap }): ParamQuery[] => {
+    const { name, namespace } = (configMap ?? {}) as { name?: string; namespace?: string };
+    const isFixed = name && !`${name}${namespace}`.includes('{{');
+    return isFixed ? [{ apiVersion: 'v1', kind: 'ConfigMap', name, namespace: namespace || home || 'default' }] : [];
+  });
+  return [...own, ...itemsOf(holder.foreach).flatMap((loop) => configMapsIn(loop, home))];
+}
+
+/** No schema has seen the policy yet. */
+function itemsOf<T>(list: readonly T[] | undefined): T[] {
+  return Array.isArray(list) ? list.filter((item): boolean => isRecord(item)) : [];
+}
 
 /** Kinds that are loaded together. */
 interface Family {
@@ -29,11 +59,19 @@ interface Family {
   load(sources: Source<Document<never>>[], context: PolicyContext): CatalogPolicy[];
 }
 
+/** Each of these kinds has a namespaced twin. */
+function celFamily(kinds: Family['schemas'], load: Family['load']): Family {
+  const entries = Object.entries(kinds).flatMap(([kind, schema]) =>
+    [kind, `Namespaced${kind}`].map((k) => [k, schema]),
+  );
+  return { group: CEL_GROUP, schemas: Object.fromEntries(entries), load };
+}
+
 const FAMILIES: readonly Family[] = [
   { group: RULES_GROUP, schemas: { ClusterPolicy: RULES_SCHEMA, Policy: RULES_SCHEMA }, load: loadRulesPolicies },
-  { group: CEL_GROUP, schemas: CEL_SCHEMAS, load: loadWithExisting },
-  { group: CEL_GROUP, schemas: GENERATING_SCHEMAS, load: loadGeneratingPolicies },
-  { group: CEL_GROUP, schemas: IMAGE_SCHEMAS, load: loadImagePolicies },
+  celFamily({ ValidatingPolicy: VALIDATING, MutatingPolicy: MUTATING }, loadWithExisting),
+  celFamily({ GeneratingPolicy: GENERATING }, loadGeneratingPolicies),
+  celFamily({ ImageValidatingPolicy: IMAGE_VALIDATING }, loadImagePolicies),
 ];
 
 const EXCEPTIONS: Record<string, JsonSchema> = { [RULES_GROUP]: RULE_EXCEPTION, [CEL_GROUP]: CEL_EXCEPTION };
@@ -112,23 +150,14 @@ function loadRulesPolicies(sources: RulesPolicy[], context: PolicyContext): Cata
 }
 
 function warnOfStrayNames({ source }: RuleException, policies: readonly RulesPolicy[], diagnostics: Diagnostics): void {
+  const keys = policies.map(({ value }) => keyOf(value));
   for (const [i, { policyName, ruleNames }] of source.value.spec.exceptions.entries()) {
     const entry = source.child('spec', 'exceptions', i);
-    const policy = policies.find(({ value }) => keyOf(value) === policyName);
-    const rules = policy
-      ? rulesWithCopies(policy)
-          .flat()
-          .map(({ value }) => value.name)
-      : [];
+    const policy = policies[keys.indexOf(policyName)];
+    const rules = (policy ? rulesWithCopies(policy).flat() : []).map(({ value }) => value.name);
     if (!policy) {
-      diagnostics.warn(
-        entry.at('policyName'),
-        `no ClusterPolicy or Policy is named "${policyName}"`,
-        didYouMean(
-          policyName,
-          policies.map(({ value }) => keyOf(value)),
-        ),
-      );
+      const message = `no ClusterPolicy or Policy is named "${policyName}"`;
+      diagnostics.warn(entry.at('policyName'), message, didYouMean(policyName, keys));
     } else if (!rules.some((rule) => namesRule(ruleNames, rule))) {
       diagnostics.warn(
         entry.at('ruleNames'),

@@ -12,6 +12,7 @@ import { type Match, narrowMatch } from '../../../lib/policy/match.ts';
 import type { Diagnostics } from '../../input/diagnostics.ts';
 import type { Source } from '../../input/source.ts';
 import type { Action, BindingSpec, MatchResources, PolicySpec } from '../../kubernetes/admission-policy.ts';
+import type { ParamQuery } from '../migration.ts';
 import { findKind } from './schemas.ts';
 
 export function matchOfResources(resources: MatchResources): Match {
@@ -90,4 +91,11 @@ export function paramReads(source: ParamSource | undefined): StateNeed[] {
   const wanted = name ? `${type.kind} "${name}"` : `${type.kind} with those labels`;
   const verb = name && namespaced !== undefined ? 'get' : 'list';
   return [{ ...type, verbs: [verb], purpose: `its params (policies/ has no ${wanted})` }];
+}
+
+/** Params that follow the request's namespace stay in the cluster, where a new namespace can have its own. */
+export function paramQuery(type: PolicySpec['paramKind'], reference: BindingSpec['paramRef']): ParamQuery[] {
+  if (!type || !reference) return [];
+  const { name, namespace, selector: labelSelector } = reference;
+  return [{ apiVersion: type.apiVersion, kind: type.kind, name, namespace: namespace || undefined, labelSelector }];
 }

@@ -3,15 +3,21 @@
 import { isRecord } from '../../../lib/json/json.ts';
 import type { JsonSchema } from '../../../lib/policy/policy.ts';
 import type { Diagnostics } from '../../input/diagnostics.ts';
-import { labelSelector, listOf, mapping, policyName, text, when } from '../../input/schema-parts.ts';
+import {
+  anyMapping,
+  anyText,
+  exactly,
+  filled,
+  labelSelector,
+  listOf,
+  mapping,
+  matching,
+  policyName,
+  text,
+  when,
+} from '../../input/schema-parts.ts';
 import type { Source } from '../../input/source.ts';
 import type { PolicyDocument } from '../language.ts';
-
-export const anyText = { type: 'string' };
-export const anyMapping = { type: 'object' };
-export const texts = listOf(anyText);
-export const textMap = { ...anyMapping, additionalProperties: anyText };
-export const filled = { minItems: 1 };
 
 const rule = mapping(
   {
@@ -33,20 +39,16 @@ const matchKeys = {
   objectSelector: labelSelector,
 };
 
-const identifier = {
-  ...text,
-  pattern: '^[A-Za-z_]\\w*$',
-  patternHelp: 'use letters, digits and "_", and no digit first',
-};
+const identifier = { ...text, ...matching('^[A-Za-z_]\\w*$', 'use letters, digits and "_", and no digit first') };
 export const actions = listOf({ enum: ['Deny', 'Warn', 'Audit'] });
-const expression = mapping({ expression: text }, ['expression']);
-export const auditAnnotations = listOf(mapping({ key: text, valueExpression: text }, ['key', 'valueExpression']));
+const expression = exactly({ expression: text });
+export const auditAnnotations = listOf(exactly({ key: text, valueExpression: text }));
 
 export const policyKeys = {
   matchConstraints: mapping({ ...matchKeys, resourceRules: listOf(rule, filled) }, ['resourceRules']),
   failurePolicy: { enum: ['Fail', 'Ignore'] },
-  matchConditions: listOf(mapping({ name: text, expression: text }, ['name', 'expression'])),
-  variables: listOf(mapping({ name: identifier, expression: text }, ['name', 'expression'])),
+  matchConditions: listOf(exactly({ name: text, expression: text })),
+  variables: listOf(exactly({ name: identifier, expression: text })),
 };
 
 export const validatingKeys = {
@@ -82,7 +84,7 @@ export const mutatingKeys = {
   reinvocationPolicy: { enum: ['Never', 'IfNeeded'] },
 };
 
-export const paramKind = mapping({ apiVersion: text, kind: text }, ['apiVersion', 'kind']);
+export const paramKind = exactly({ apiVersion: text, kind: text });
 
 export const paramRef = mapping({
   name: anyText,
@@ -92,7 +94,7 @@ export const paramRef = mapping({
 });
 const bindingKeys = { policyName: text, matchResources: mapping(matchKeys), paramRef };
 
-export function documentWith(keys: Record<string, JsonSchema>, required: string[]): JsonSchema {
+export function documentWith(keys: Record<string, JsonSchema>, required: string[] = []): JsonSchema {
   const metadata = { ...anyMapping, properties: { name: policyName, namespace: anyText }, required: ['name'] };
   return mapping({ apiVersion: text, kind: text, metadata, spec: mapping(keys, required), status: {} }, [
     'metadata',

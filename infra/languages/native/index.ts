@@ -1,10 +1,10 @@
 // ValidatingAdmissionPolicy and MutatingAdmissionPolicy, with their bindings.
 
-import type { KubernetesObject } from '../../../lib/kubernetes/types.ts';
+import type { KubernetesObject, Unstructured } from '../../../lib/kubernetes/types.ts';
 import type { ParamSource } from '../../../lib/languages/native/params.ts';
 import type { Match } from '../../../lib/policy/match.ts';
 import type { JsonSchema, Reinvocation } from '../../../lib/policy/policy.ts';
-import { type Emit, emitCallOf, emitData, emitLoader, emitOwn } from '../../codegen/module-writer.ts';
+import { type Emit, emitCallOf, emitLoader, emitOwn } from '../../codegen/module-writer.ts';
 import { type Diagnostics, didYouMean } from '../../input/diagnostics.ts';
 import { checkSchema } from '../../input/schema.ts';
 import type { Source } from '../../input/source.ts';
@@ -17,12 +17,26 @@ import type {
   PolicyDocument,
   PolicyInstance,
 } from '../language.ts';
-import { matchOfResources, narrowedBy, paramReads, paramSourceOf, strongestAction } from './bindings.ts';
+import type { Importer } from '../migration.ts';
+import { matchOfResources, narrowedBy, paramQuery, paramReads, paramSourceOf, strongestAction } from './bindings.ts';
 import { catalogPolicyOf, emitTraits, NO_PARAM_KIND } from './catalog.ts';
 import { checkVersion, dropNulls, SCHEMAS } from './documents.ts';
-import { importer } from './importer.ts';
 import { API_SERVER, type CompiledLogic, compileLogic } from './logic.ts';
 import { emitSchemas, mutatedBy, warnOfUnknownSchemas } from './schemas.ts';
+
+const importer: Importer = {
+  // One that has an owner was made by another engine from a policy of its own, and `export` labels what it writes.
+  roleOf: ({ metadata }) =>
+    metadata.ownerReferences?.length || metadata.labels?.['app.kubernetes.io/managed-by'] === 'pratique'
+      ? undefined
+      : 'policy',
+  paramsOf(binding, all) {
+    const { policyName, paramRef } = (binding.spec ?? {}) as BindingSpec;
+    const isBound = ({ kind, metadata }: Unstructured): boolean =>
+      `${kind}Binding` === binding.kind && metadata.name === policyName;
+    return paramQuery((all.find(isBound)?.spec as PolicySpec | undefined)?.paramKind, paramRef);
+  },
+};
 
 type PolicySource = Source<Document<PolicySpec>>;
 type BindingSource = Source<Document<BindingSpec>>;
@@ -144,6 +158,6 @@ function instanceOf(
     traits: { ...traits, paramsSchema: paramKind ? undefined : NO_PARAM_KIND },
     enforcement: strongestAction(binding?.spec.validationActions),
     native: { spec, paramRef: binding?.spec.paramRef, params, controllers: [] },
-    emit: emitCallOf(make, shared, logic.emit, params && emitLoader(emitData(params))),
+    emit: emitCallOf(make, shared, logic.emit, params && emitLoader(params)),
   };
 }

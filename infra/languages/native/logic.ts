@@ -2,14 +2,8 @@
 
 import { ACCESS_REVIEWS } from '../../../lib/cluster/scoped.ts';
 import type { StateNeed } from '../../../lib/cluster/state.ts';
-import {
-  emitData as data,
-  type Emit,
-  emitLoader,
-  emitOwn,
-  emitList as list,
-  emitRecord as record,
-} from '../../codegen/module-writer.ts';
+import type { Writable } from '../../codegen/module-writer.ts';
+import { type Emit, emitList, emitLoader, emitOwn, emitRecord, emitShared } from '../../codegen/module-writer.ts';
 import type { Diagnostics } from '../../input/diagnostics.ts';
 import type { Path, Source } from '../../input/source.ts';
 import type { PolicySpec } from '../../kubernetes/admission-policy.ts';
@@ -36,7 +30,7 @@ export interface Dialect {
   /** Match conditions alone make a Logic. */
   mayCheckNothing?: boolean;
   /** Further fields of the run time's Logic. */
-  fields?: Record<string, Emit>;
+  fields?: Record<string, Writable>;
 }
 
 export const NAMESPACE_OBJECT: StateNeed = {
@@ -46,6 +40,9 @@ export const NAMESPACE_OBJECT: StateNeed = {
   purpose: 'namespaceObject',
 };
 const AUTHORIZER: StateNeed = { ...ACCESS_REVIEWS, purpose: 'authorizer' };
+
+export const namespaceReads: Dialect['readsOf'] = ({ reads }) =>
+  reads.has('namespaceObject') ? [NAMESPACE_OBJECT] : [];
 
 export const API_SERVER: Dialect = {
   environment: environmentFor,
@@ -59,7 +56,7 @@ export const API_SERVER: Dialect = {
 export function compileLogic(
   spec: Source<PolicySpec>,
   dialect: Dialect,
-  schemas: Emit,
+  schemas: Emit | undefined,
   diagnostics: Diagnostics,
 ): CompiledLogic {
   const { variables = [], matchConditions = [], auditAnnotations = [], validations = [], mutations } = spec.value;
@@ -80,15 +77,10 @@ export function compileLogic(
     return compiled;
   }
 
-  function expression(
-    role: ExpressionRole,
-    returns: string[],
-    path: Path,
-    more: Record<string, Emit | undefined> = {},
-  ): Emit {
-    const place = data(`${path[0]}[${path[1]}]`);
-    const text = data(spec.child(...path).value);
-    return record({ place, text, program: compile(role, returns, path)?.emit, ...more });
+  function expression(role: ExpressionRole, returns: string[], path: Path, more: Record<string, Writable> = {}): Emit {
+    const place = `${path[0]}[${path[1]}]`;
+    const text = spec.child<string>(...path).value;
+    return emitRecord({ place, text, program: compile(role, returns, path)?.emit, ...more });
   }
 
   const compiledVariables = variables.map(({ name }, i) => {
@@ -96,16 +88,19 @@ export function compileLogic(
     const compiled = compile('variable', [], ['variables', i, 'expression']);
     types.set(name, declaredType(compiled?.type ?? DYN));
     // Policies often have the same variable, which then is compiled once.
-    return record({ name: data(name), program: compiled && ((module) => module.constant(compiled.emit(module))) });
+    return emitRecord({
+      name,
+      program: compiled && emitShared(compiled.emit),
+    });
   });
 
   const compiledValidations = validations.map(({ message, messageExpression, reason = 'Invalid' }, i) =>
     expression('validation', ['bool'], ['validations', i, 'expression'], {
-      message: message?.trim() ? data(message.trim()) : undefined,
+      message: message?.trim() || undefined,
       messageProgram: messageExpression
         ? compile('message', ['string'], ['validations', i, 'messageExpression'])?.emit
         : undefined,
-      reason: data(reason),
+      reason,
     }),
   );
 
@@ -118,23 +113,23 @@ export function compileLogic(
     return expression('mutation', [type], ['mutations', i, key, 'expression'], { apply });
   });
 
-  const logic = record({
-    failurePolicy: data(spec.value.failurePolicy ?? 'Fail'),
+  const logic = emitRecord({
+    failurePolicy: spec.value.failurePolicy ?? 'Fail',
     ...dialect.fields,
-    variables: list(compiledVariables),
-    matchConditions: list(
+    variables: emitList(compiledVariables),
+    matchConditions: emitList(
       matchConditions.map((_, i) => expression('condition', ['bool'], ['matchConditions', i, 'expression'])),
     ),
-    auditAnnotations: list(
+    auditAnnotations: emitList(
       auditAnnotations.map(({ key }, i) =>
         expression('annotation', ['string', 'null_type'], ['auditAnnotations', i, 'valueExpression'], {
-          key: data(key),
+          key,
         }),
       ),
     ),
     ...(compiledMutations
-      ? { mutations: list(compiledMutations), schemas }
-      : { validations: list(compiledValidations) }),
+      ? { mutations: emitList(compiledMutations), schemas }
+      : { validations: emitList(compiledValidations) }),
   });
   return { emit: emitLoader(logic), reads: [...reads], facts };
 }

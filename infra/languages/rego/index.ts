@@ -10,7 +10,7 @@ import { generate } from './generate.ts';
 import { OpaMissing, OpaRefusal, type PlanRequest, planOf } from './opa.ts';
 import { allStatements, type Location, type Plan } from './plan.ts';
 
-export interface CompiledRego {
+interface CompiledRego {
   plan: Plan;
   /** Writes the Program. */
   emit: Emit;

@@ -6,6 +6,7 @@ import type { Diagnostics } from '../../input/diagnostics.ts';
 import { checkSchema } from '../../input/schema.ts';
 import {
   contactKeys,
+  filled,
   flag,
   labelSelector,
   listOf,
@@ -45,9 +46,7 @@ const SCHEMAS: Record<Phase | 'generate', JsonSchema> = {
   generate: mapping(
     {
       ...Object.fromEntries(Object.entries(common).filter(([key]) => GENERATION_KEYS.includes(key))),
-      writes: listOf(mapping({ apiVersion: text, kind: text, resource: text }, ['apiVersion', 'kind']), {
-        minItems: 1,
-      }),
+      writes: listOf(mapping({ apiVersion: text, kind: text, resource: text }, ['apiVersion', 'kind']), filled),
       synchronize: flag,
       generateExisting: flag,
       generate: {},

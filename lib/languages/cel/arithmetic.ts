@@ -39,6 +39,11 @@ function calculate(
   return left instanceof Uint ? uintOf(result) : intOf(result);
 }
 
+/** For an operator that JavaScript has for both integers and doubles. */
+function calculateAlike(left: Value, right: Value, operate: Operation<bigint>): Value {
+  return calculate(left, right, operate, operate as unknown as Operation<number>);
+}
+
 const joined = /* @__PURE__ */ new WeakSet<List>();
 
 /** Whether `+` made this list of structs. */
@@ -72,12 +77,7 @@ export function add(left: Value, right: Value): Value {
     if (left instanceof Timestamp) return timestampOf(left.value + right.value, left.offset);
   }
   if (left instanceof Duration && right instanceof Timestamp) return add(right, left);
-  return calculate(
-    left,
-    right,
-    (a, b) => a + b,
-    (a, b) => a + b,
-  );
+  return calculateAlike(left, right, (a, b) => a + b);
 }
 
 /** `+`, where an operand is known to be a string. Only then does the API server charge by length. */
@@ -91,21 +91,11 @@ export function subtract(left: Value, right: Value): Value {
   if ((left instanceof Timestamp || left instanceof Duration) && typeName(right) === left.type) {
     return durationOf(left.value - (right as Duration).value);
   }
-  return calculate(
-    left,
-    right,
-    (a, b) => a - b,
-    (a, b) => a - b,
-  );
+  return calculateAlike(left, right, (a, b) => a - b);
 }
 
 export function multiply(left: Value, right: Value): Value {
-  return calculate(
-    left,
-    right,
-    (a, b) => a * b,
-    (a, b) => a * b,
-  );
+  return calculateAlike(left, right, (a, b) => a * b);
 }
 
 export function divide(left: Value, right: Value): Value {

@@ -8,7 +8,7 @@ import { trimSpace } from './strings.ts';
 import { Boxed, Failure, type Value } from './values.ts';
 
 /** What the library needs of an expression's scope. */
-export interface AccessScope {
+interface AccessScope {
   readonly request: AdmissionRequest;
   checkAccess(question: AccessQuestion): AccessAnswer;
 }

@@ -2,7 +2,7 @@
 
 import type { ValidatingPolicy, Violation } from '../../policy/policy.ts';
 import { remembered } from '../../support/remembered.ts';
-import type { ValidatingLogic } from '../native/definition.ts';
+import type { ValidatingLogic } from '../native/scope.ts';
 import { validatingPolicy } from '../native/validating.ts';
 import type { Constraint, Engine } from './constraint.ts';
 

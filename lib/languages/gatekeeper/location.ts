@@ -13,7 +13,7 @@ export interface Step {
 }
 
 /** Gives the new value for the old one. Undefined is for a field that is not there. */
-export type Setter = (old: unknown) => unknown;
+type Setter = (old: unknown) => unknown;
 
 /** A path test failed, so nothing on the way to it is made. */
 const UNMET = Symbol();

@@ -44,7 +44,7 @@ export function regoEngine(program: Program, { inventory, readsNamespace }: Surr
     const lazily = (object: Fields, key: string, get: () => unknown): Fields =>
       Object.defineProperty({ ...object }, key, { get, enumerable: true });
     const data = inventory
-      ? lazily(NOTHING, 'inventory', () => reads.demand('inventory', () => inventory.read(context)))
+      ? lazily(NOTHING, 'inventory', () => reads.demand('inventory', () => inventory(context)))
       : NOTHING;
     const namespaceObject = (): unknown => (review.namespace && reads.namespace(review.namespace as string)) || NOTHING;
     return settle(() => run(readsNamespace ? lazily(review, 'namespaceObject', namespaceObject) : review, data));

@@ -115,7 +115,7 @@ export function ordered(left: Result, right: Result, holds: (a: number, b: numbe
   return isNumber(left) && isNumber(right) ? holds(Number(left), Number(right)) : null;
 }
 
-export type TypeName = 'string' | 'number' | 'boolean' | 'array' | 'object' | 'null';
+type TypeName = 'string' | 'number' | 'boolean' | 'array' | 'object' | 'null';
 
 export function typeOf(value: Json): TypeName {
   if (value === null) return 'null';

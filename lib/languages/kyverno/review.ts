@@ -2,7 +2,7 @@
 
 import type { JsonObject } from '../../json/json.ts';
 import type { AdmissionRequest } from '../../kubernetes/request.ts';
-import type { Context } from '../../policy/policy.ts';
+import type { Context, ValidatingPolicy, Violation } from '../../policy/policy.ts';
 import { Reads, settle } from '../../policy/reads.ts';
 
 export type Roles = {
@@ -45,4 +45,42 @@ export function settleReview<T>(
 ): T | Promise<T> {
   const review = { request, context, reads: new Reads(context) };
   return settle(() => work(review));
+}
+
+/** Where and until when an exception holds. */
+export interface Validity {
+  name: string;
+  /** In milliseconds since 1970. */
+  expires?: number;
+  clusters?: readonly string[];
+}
+
+export function isValid({ expires, clusters }: Validity, context: RuleContext): boolean {
+  const isHere = !clusters || context.matchesAnyCluster || clusters.includes(context.cluster.name);
+  return isHere && (expires === undefined || context.now.getTime() < expires);
+}
+
+export interface ContainerViolation extends Violation {
+  /** The container that it is about, where the check stopped there and has not looked at the others. */
+  container?: JsonObject;
+}
+
+/** `none`: the rule had nothing to judge. Only Kyverno's tests tell that, a skip and a pass apart. */
+export type Verdict = 'pass' | 'skip' | 'none' | ContainerViolation[];
+
+/** A policy that can also tell a pass from a skip, as Kyverno's tests do. */
+export interface Judging {
+  verdictOn(request: AdmissionRequest, context: RuleContext): Verdict | Promise<Verdict>;
+}
+
+export function judging(
+  traits: Omit<ValidatingPolicy, 'validate'>,
+  judge: (review: Review) => Verdict,
+): ValidatingPolicy & Judging {
+  const violations = (verdict: Verdict): Violation[] => (typeof verdict === 'string' ? [] : verdict);
+  return {
+    ...traits,
+    validate: (request, context) => settleReview(request, context, (review) => violations(judge(review))),
+    verdictOn: (request, context) => settleReview(request, context, judge),
+  };
 }

@@ -1,7 +1,7 @@
 import type { Violation } from '../../policy/policy.ts';
 import { SummarizedError } from '../../support/errors.ts';
 import type { Failure } from '../cel/values.ts';
-import type { Expression } from './definition.ts';
+import type { Expression } from './scope.ts';
 
 /** Why a policy could not be evaluated. It is not an Error, since a stack costs more than most policies. */
 export class Fault {

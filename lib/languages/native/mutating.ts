@@ -6,15 +6,15 @@ import { type Context, type PureMutator, Refusal } from '../../policy/policy.ts'
 import { Reads, settle } from '../../policy/reads.ts';
 import { evaluate } from '../cel/program.ts';
 import { Failure, Struct, type Value } from '../cel/values.ts';
-import type { Expression, Logic } from './definition.ts';
 import { Fault, faultIn, outOfBudget } from './faults.ts';
 import { findParams, type ParamSource } from './params.ts';
 import { roundTrip } from './round-trip.ts';
 import { type Schema, type Schemas, schemaOf } from './schemas.ts';
+import type { Expression, Logic } from './scope.ts';
 import { Scope } from './scope.ts';
 import { type Annotation, BUDGET, evaluateAnnotations, meetsConditions, publishAnnotations } from './steps.ts';
 
-export interface Mutation extends Expression {
+interface Mutation extends Expression {
   /** Gives a new object, which shares what is unchanged. Throws a Fault. */
   apply(object: JsonObject, patch: Value, schema: Schema): JsonObject;
 }

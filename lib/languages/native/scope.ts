@@ -1,11 +1,41 @@
+// A policy in the native form as the build hands it to the run time, and what its expressions see.
+
 import type { AccessAnswer, AccessQuestion } from '../../cluster/state.ts';
 import type { AdmissionRequest } from '../../kubernetes/request.ts';
 import { isClusterScoped } from '../../kubernetes/rule.ts';
+import type { FailurePolicy } from '../../policy/policy.ts';
 import type { Reads } from '../../policy/reads.ts';
 import { Account, evaluateNested, type Program } from '../cel/program.ts';
 import { Failure, type Value } from '../cel/values.ts';
 
-export interface PolicyVariable {
+export interface Expression {
+  /** Such as `validations[0]`, for the log. */
+  place: string;
+  text: string;
+  program: Program<Scope>;
+}
+
+export interface Logic {
+  failurePolicy: FailurePolicy;
+  variables: readonly PolicyVariable[];
+  matchConditions: readonly Expression[];
+  auditAnnotations: readonly (Expression & { key: string })[];
+}
+
+export interface Validation extends Expression {
+  /** What to say when `messageProgram` is absent or gives nothing usable. */
+  message?: string;
+  messageProgram?: Program<Scope>;
+  reason: 'Invalid' | 'Forbidden' | 'Unauthorized' | 'RequestEntityTooLarge';
+}
+
+export interface ValidatingLogic extends Logic {
+  validations: readonly Validation[];
+  /** A computed message may have any length and several lines, which the API server would not take. */
+  anyMessage?: boolean;
+}
+
+interface PolicyVariable {
   name: string;
   program: Program<Scope>;
 }
@@ -21,12 +51,7 @@ export class Scope {
   readonly #reads: Reads;
   #known: (Value | undefined)[] = [];
 
-  constructor(
-    logic: { variables: readonly PolicyVariable[] },
-    request: AdmissionRequest,
-    params: unknown,
-    reads: Reads,
-  ) {
+  constructor(logic: Pick<Logic, 'variables'>, request: AdmissionRequest, params: unknown, reads: Reads) {
     this.request = request;
     this.object = request.object ?? null;
     this.oldObject = request.oldObject ?? null;

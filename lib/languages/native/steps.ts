@@ -4,9 +4,8 @@ import type { Context } from '../../policy/policy.ts';
 import { evaluate } from '../cel/program.ts';
 import { trimSpace } from '../cel/strings.ts';
 import { Failure, noOverload } from '../cel/values.ts';
-import type { Logic } from './definition.ts';
 import { Fault, faultIn, outOfBudget } from './faults.ts';
-import type { Scope } from './scope.ts';
+import type { Logic, Scope } from './scope.ts';
 
 /** What the API server lets all of a binding's validations cost, or one mutation. */
 export const BUDGET = 10_000_000;

@@ -4,9 +4,9 @@ import { Reads, settle } from '../../policy/reads.ts';
 import { evaluate } from '../cel/program.ts';
 import { trimSpace } from '../cel/strings.ts';
 import { noOverload } from '../cel/values.ts';
-import type { ValidatingLogic, Validation } from './definition.ts';
 import { Fault, faultIn, outOfBudget } from './faults.ts';
 import { findParams, type ParamSource } from './params.ts';
+import type { ValidatingLogic, Validation } from './scope.ts';
 import { Scope } from './scope.ts';
 import { type Annotation, BUDGET, evaluateAnnotations, meetsConditions, publishAnnotations } from './steps.ts';
 

@@ -46,15 +46,11 @@ test('a wrong name of a module or function of the run time fails the type check,
 });
 
 test('each module of the run time is listed under its own path', () => {
-  const tables = listFiles(join(ROOT, 'infra')).filter((path) => path.endsWith('/run-time.ts'));
+  const tables = listFiles(join(ROOT, 'infra')).filter((path) => path.endsWith('/run-time.generated.ts'));
   assert.ok(tables.length > 5);
   for (const table of tables) {
-    const text = readFileSync(table, 'utf8');
-    for (const [, name, body] of text.matchAll(/^(?:export )?interface (\w+) \{\n(.*?)^\}/gms)) {
-      const folder = new RegExp(`Under<'([^']+)', ${name}>`).exec(text)?.[1] ?? '';
-      for (const [, key, path] of body.matchAll(/([-\w/]+)'?: typeof import\(\s*'([^']+)'/g))
-        assert.equal(relative(ROOT, join(dirname(table), path)), join(folder, `${key}.ts`));
-    }
+    for (const [, key, path] of readFileSync(table, 'utf8').matchAll(/'(.+)': typeof import\('(.+)'/g))
+      assert.equal(relative(ROOT, join(dirname(table), path)), `${key}.ts`);
   }
 });
 

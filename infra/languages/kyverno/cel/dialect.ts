@@ -2,14 +2,16 @@
 
 import type { KindInfo } from '../../../../lib/kubernetes/registry/kinds.ts';
 import type { Needs } from '../../../../lib/policy/needs.ts';
-import { type Emit, emitData, emitOwn } from '../../../codegen/module-writer.ts';
+import type { Emit, Writable } from '../../../codegen/module-writer.ts';
+import { emitOwn } from '../../../codegen/module-writer.ts';
 import type { Environment, Variable } from '../../cel/environment.ts';
 import { PATCHES } from '../../cel/library.ts';
 import { parse } from '../../cel/parse.ts';
 import { dottedName, type Expr } from '../../cel/syntax.ts';
 import { parseType, typeCalled } from '../../cel/types.ts';
 import { adviseOnPatches, type PolicyFacts, requestEnvironment } from '../../native/environments.ts';
-import { type Dialect, NAMESPACE_OBJECT } from '../../native/logic.ts';
+import { type Dialect, namespaceReads } from '../../native/logic.ts';
+import { typeOnly } from '../common/index.ts';
 import type { CelPolicySpec } from './documents.ts';
 import { CEL_LIBRARIES, LACKING } from './libraries.ts';
 
@@ -20,7 +22,7 @@ export interface CelSurroundings {
   /** Is given what the calls of libraries need. */
   needs: Partial<Needs>[];
   /** Further fields of the Logic. */
-  fields: Record<string, Emit>;
+  fields: Record<string, Writable>;
 }
 
 export function celDialect(
@@ -28,16 +30,15 @@ export function celDialect(
   surroundings: CelSurroundings,
 ): Dialect {
   const { home, needs, fields } = surroundings;
-  const types = (): object[] =>
-    needs.flatMap(({ reads = [] }) => reads).map(({ apiVersion, kind, resource }) => ({ apiVersion, kind, resource }));
+  const types: Emit = (module) => module.data(needs.flatMap(({ reads = [] }) => reads).map(typeOnly));
   return {
     environment: (_, facts) => environmentOf(spec, facts, surroundings),
-    readsOf: ({ reads }) => (reads.has('namespaceObject') ? [NAMESPACE_OBJECT] : []),
+    readsOf: namespaceReads,
     merger: emitOwn(
       'lib/languages/native/apply-configuration',
       spec.evaluation?.useServerSideApply ? 'applyServerSide' : 'applyDespiteDuplicates',
     ),
-    fields: { anyMessage: emitData(true), home: emitData(home), types: (module) => module.data(types()), ...fields },
+    fields: { anyMessage: true, home, types, ...fields },
   };
 }
 

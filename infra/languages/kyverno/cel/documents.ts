@@ -1,12 +1,10 @@
 // The YAML of Kyverno's ValidatingPolicy and MutatingPolicy: its types, and the schemas that check it.
 
 import type { JsonSchema } from '../../../../lib/policy/policy.ts';
-import { flag, listOf, mapping } from '../../../input/schema-parts.ts';
+import { anyMapping, anyText, flag, mapping, texts } from '../../../input/schema-parts.ts';
 import type { Action, PolicySpec } from '../../../kubernetes/admission-policy.ts';
 import {
   actions,
-  anyMapping,
-  anyText,
   auditAnnotations,
   documentWith,
   mutatingKeys,
@@ -35,7 +33,7 @@ const ownKeys = {
   variables: policyKeys.matchConditions,
   webhookConfiguration: anyMapping,
   autogen: mapping({
-    podControllers: mapping({ controllers: listOf(anyText) }),
+    podControllers: mapping({ controllers: texts }),
     validatingAdmissionPolicy: toggle,
     mutatingAdmissionPolicy: toggle,
   }),
@@ -56,20 +54,13 @@ export function validatingWith(keys: Record<string, JsonSchema>): JsonSchema {
   return documentWith({ ...validatingKeys, ...ownKeys, validationActions: actions, ...keys }, ['matchConstraints']);
 }
 
-const validating = validatingWith({});
-const mutating = documentWith({ ...mutatingKeys, ...ownKeys, ...targetKeys, auditAnnotations }, [
+export const VALIDATING = validatingWith({});
+export const MUTATING = documentWith({ ...mutatingKeys, ...ownKeys, ...targetKeys, auditAnnotations }, [
   'matchConstraints',
   'mutations',
 ]);
 
 export const CEL_GROUP = 'policies.kyverno.io';
-
-export const CEL_SCHEMAS: Record<string, JsonSchema> = {
-  ValidatingPolicy: validating,
-  NamespacedValidatingPolicy: validating,
-  MutatingPolicy: mutating,
-  NamespacedMutatingPolicy: mutating,
-};
 
 export function runsAtAdmission({ evaluation }: CelPolicySpec): boolean {
   return evaluation?.admission?.enabled !== false;

@@ -2,15 +2,15 @@
 
 import type { StateNeed } from '../../../../lib/cluster/state.ts';
 import type { JsonSchema } from '../../../../lib/policy/policy.ts';
-import { type Emit, emitData, emitRecord } from '../../../codegen/module-writer.ts';
-import { listOf, mapping, text } from '../../../input/schema-parts.ts';
+import { type Emit, emitCallOf, emitRecord } from '../../../codegen/module-writer.ts';
+import { anyMapping, anyText, exactly, listOf, text, texts } from '../../../input/schema-parts.ts';
 import type { Source } from '../../../input/source.ts';
 import type { Document, PolicySpec } from '../../../kubernetes/admission-policy.ts';
 import type { DocumentContext } from '../../language.ts';
 import { clustersOf } from '../../migration.ts';
-import { anyMapping, anyText, documentWith, policyKeys } from '../../native/documents.ts';
+import { documentWith, policyKeys } from '../../native/documents.ts';
 import { compileLogic, type Dialect } from '../../native/logic.ts';
-import { expiryOf, warnOfOpenScope } from '../common/exceptions.ts';
+import { expiryOf, warnOfOpenScope } from '../common/index.ts';
 import { asPolicySpec } from '../rules/cel.ts';
 import { type CelSurroundings, celDialect } from './dialect.ts';
 
@@ -24,10 +24,10 @@ export interface CelExceptionSpec {
 
 export const CEL_EXCEPTION: JsonSchema = documentWith(
   {
-    policyRefs: listOf(mapping({ name: text, kind: text }, ['name', 'kind'])),
+    policyRefs: listOf(exactly({ name: text, kind: text })),
     matchConditions: policyKeys.matchConditions,
-    images: listOf(anyText),
-    allowedValues: listOf(anyText),
+    images: texts,
+    allowedValues: texts,
     expiresAt: text,
     reportResult: { enum: ['skip', 'pass'] },
     evaluationMode: anyText,
@@ -61,19 +61,15 @@ export function loadCelException(
     ...celDialect({}, { kinds, home: undefined, needs: reached, fields: {} }),
     mayCheckNothing: true,
   };
-  const logic = compileLogic(
-    asPolicySpec({ matchConditions }, spec, { matchConditions: ['matchConditions'] }),
-    dialect,
-    emitData(undefined),
-    diagnostics,
-  );
+  const conditions = asPolicySpec({ matchConditions }, spec, { matchConditions: ['matchConditions'] });
+  const logic = compileLogic(conditions, dialect, undefined, diagnostics);
   const emit = emitRecord({
-    name: emitData(source.value.metadata.name),
-    expires: emitData(expiryOf(source, expiresAt, diagnostics)),
-    clusters: emitData(clustersOf(source.value)),
-    images: emitData(images),
-    allowedValues: emitData(allowedValues),
-    logic: (module) => `${logic.emit(module)}()`,
+    name: source.value.metadata.name,
+    expires: expiryOf(source, expiresAt, diagnostics),
+    clusters: clustersOf(source.value),
+    images,
+    allowedValues,
+    logic: emitCallOf(logic.emit),
   });
   return { source, reads: [...logic.reads, ...reached.flatMap(({ reads = [] }) => reads)], emit };
 }

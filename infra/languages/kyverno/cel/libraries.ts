@@ -8,10 +8,10 @@ import { each } from '../../../codegen/run-time.ts';
 import { defineLibrary, type Library } from '../../cel/library.ts';
 import { CompileError, type Expr } from '../../cel/syntax.ts';
 import { findKind } from '../../native/schemas.ts';
-import { ADD_THE_CRD, typeOfResource } from '../common/kinds.ts';
+import { ADD_THE_CRD, typeOfResource } from '../common/index.ts';
 
 /** A call, with its receiver first among the arguments. */
-export interface CallSite {
+interface CallSite {
   /** The export that it runs, such as `get`. */
   export: string;
   args: Expr[];
@@ -21,7 +21,7 @@ export interface CallSite {
   resolve(expr: Expr): Expr;
 }
 
-export interface CelLibrary {
+interface CelLibrary {
   functions: Library;
   /** The functions of a namespaced policy, where they differ. */
   namespaced?: Library;

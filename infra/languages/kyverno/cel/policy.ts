@@ -3,24 +3,21 @@
 import { stringifyJson } from '../../../../lib/json/json.ts';
 import { WORKLOADS } from '../../../../lib/kubernetes/pod-spec.ts';
 import type { Rule } from '../../../../lib/kubernetes/rule.ts';
-import type { Match } from '../../../../lib/policy/match.ts';
 import { combineNeeds } from '../../../../lib/policy/needs.ts';
 import { workloadRules } from '../../../../lib/policy/workloads.ts';
-import { type Emit, emitData } from '../../../codegen/module-writer.ts';
+import type { Emit } from '../../../codegen/module-writer.ts';
 import { Diagnostics } from '../../../input/diagnostics.ts';
 import { type Source, sourceOf } from '../../../input/source.ts';
 import type { CatalogPolicy, NativeForm, PolicyInstance } from '../../language.ts';
 import { matchOfResources, strongestAction } from '../../native/bindings.ts';
 import { catalogPolicyOf, emitTraits, NO_PARAM_KIND } from '../../native/catalog.ts';
 import { emitSchemas, mutatedBy, warnOfUnknownSchemas } from '../../native/schemas.ts';
-import { homeOf } from '../common/policy.ts';
-import { emitCall } from '../common/run-time.ts';
+import { emitCall, homeOf } from '../common/index.ts';
 import { withTexts } from '../rules/autogen.ts';
 import { warnOfWildcards } from '../rules/matching.ts';
 import { type CelPolicySpec, runsAtAdmission } from './documents.ts';
 import { type CelContext, exceptionsOf } from './exceptions.ts';
-import { type CelPolicy, compileCelLogic } from './logic.ts';
-import { checkEvaluationMode, confined, controllersOf } from './matching.ts';
+import { type CelPolicy, checkEvaluationMode, compileCelLogic, confined, controllersOf } from './logic.ts';
 
 export function loadCelPolicies(sources: readonly CelPolicy[], context: CelContext): CatalogPolicy[] {
   const schemas = emitSchemas(
@@ -35,7 +32,7 @@ export function loadCelPolicies(sources: readonly CelPolicy[], context: CelConte
 function instancesOf(source: CelPolicy, schemas: Emit, context: CelContext): PolicyInstance[] {
   const { diagnostics } = context;
   const spec = source.child<CelPolicySpec>('spec');
-  const { matchConstraints, mutations, reinvocationPolicy = 'Never' } = spec.value;
+  const { matchConstraints, mutations, failurePolicy = 'Fail', reinvocationPolicy = 'Never' } = spec.value;
   checkEvaluationMode(spec, diagnostics);
   warnOfUnknownSchemas(spec, context);
   const written = matchOfResources(matchConstraints);
@@ -51,40 +48,33 @@ function instancesOf(source: CelPolicy, schemas: Emit, context: CelContext): Pol
         : nativeFormOf(spec.value, controllers),
   };
 
-  if (mutations) {
-    const all = { ...match, rules: [...match.rules, ...rulesFor(controllers)] };
-    const { traits, args } = compile(source, spec, all, { reinvocation: reinvocationPolicy }, schemas, context);
-    return [
-      {
-        ...common,
-        traits,
-        emit: emitCall('cel/mutating.celMutatingPolicy', ...args, emitData(controllers.length > 0)),
-      },
-    ];
-  }
-  const validation = (
-    own: Source<CelPolicySpec>,
-    where: Match,
-    more: object,
-    reporting: Diagnostics,
-  ): PolicyInstance => {
-    const { traits, args } = compile(source, own, where, more, schemas, { ...context, diagnostics: reporting });
-    return { ...common, traits, autogen: own !== spec, emit: emitCall('cel/validating.celValidatingPolicy', ...args) };
+  const instanceOf = (own: Source<CelPolicySpec>, rules: readonly Rule[], more: object): PolicyInstance => {
+    const autogen = own !== spec;
+    const fields = { ignoresCleanup: !stringifyJson(own.value).includes('DELETE') };
+    // A copy has no faults of its own.
+    const reporting = autogen ? { ...context, diagnostics: new Diagnostics() } : context;
+    const logic = compileCelLogic(source.value, own, reporting, { schemas, fields });
+    const traits = {
+      phase: mutations ? ('mutate' as const) : ('validate' as const),
+      match: { ...match, rules },
+      ...combineNeeds([{ reads: logic.reads }, ...logic.needs]),
+    };
+    const shared = emitTraits({ ...traits, failurePolicy, ...more }, source.value.metadata.name);
+    const emit = mutations
+      ? emitCall('cel/mutating.celMutatingPolicy', shared, logic.emit, controllers.length > 0)
+      : emitCall('cel/validating.celValidatingPolicy', shared, logic.emit);
+    return { ...common, traits: { ...traits, paramsSchema: NO_PARAM_KIND }, autogen, emit };
   };
+  if (mutations)
+    return [instanceOf(spec, [...match.rules, ...rulesFor(controllers)], { reinvocation: reinvocationPolicy })];
+
   const workloads = WORKLOADS.filter(({ resource }) => controllers.includes(resource));
   const copies = [...new Set(workloads.map(({ templatePath }) => templatePath))].map((path) => {
-    const rules = rulesFor(
-      workloads.filter(({ templatePath }) => templatePath === path).map(({ resource }) => resource),
-    );
-    // A copy has no faults of its own.
-    return validation(
-      sourceOf(forTemplate(spec.value, path), () => spec.at()),
-      { ...match, rules },
-      { judgesTemplates: true },
-      new Diagnostics(),
-    );
+    const rules = rulesFor(workloads.flatMap(({ templatePath, resource }) => (templatePath === path ? resource : [])));
+    const copy = sourceOf(forTemplate(spec.value, path), () => spec.at());
+    return instanceOf(copy, rules, { judgesTemplates: true });
   });
-  return [validation(spec, match, controllers.length > 0 ? { controllers } : {}, diagnostics), ...copies];
+  return [instanceOf(spec, match.rules, controllers.length > 0 ? { controllers } : {}), ...copies];
 }
 
 /** Kyverno rewrites the text. A template has no name, so a message keeps the workload's. */
@@ -97,29 +87,6 @@ function forTemplate(spec: CelPolicySpec, path: string): CelPolicySpec {
     return { ...validation, message, messageExpression: messageExpression && inMessage(messageExpression) };
   });
   return { ...copy, validations };
-}
-
-/** `args` are the run time's traits, and the function that gives its Logic. */
-function compile(
-  policy: CelPolicy,
-  spec: Source<CelPolicySpec>,
-  match: Match,
-  more: object,
-  schemas: Emit,
-  context: CelContext,
-): { traits: PolicyInstance['traits']; args: Emit[] } {
-  const fields = { ignoresCleanup: emitData(!stringifyJson(spec.value).includes('DELETE')) };
-  const logic = compileCelLogic(policy.value, spec, context, { schemas, fields });
-  const { mutations, failurePolicy = 'Fail' } = spec.value;
-  const traits = {
-    phase: mutations ? ('mutate' as const) : ('validate' as const),
-    match,
-    ...combineNeeds([{ reads: logic.reads }, ...logic.needs]),
-  };
-  return {
-    traits: { ...traits, paramsSchema: NO_PARAM_KIND },
-    args: [emitTraits({ ...traits, failurePolicy, ...more }, policy.value.metadata.name), logic.emit],
-  };
 }
 
 function nativeFormOf(spec: CelPolicySpec, controllers: readonly string[]): NativeForm {

@@ -6,10 +6,10 @@ import { listed, type Rule } from '../../../../lib/kubernetes/rule.ts';
 import type { WriteNeed } from '../../../../lib/policy/needs.ts';
 import type { JsonSchema } from '../../../../lib/policy/policy.ts';
 import { digest } from '../../../../lib/support/digest.ts';
-import { type Emit, emitData, emitList, emitRecord } from '../../../codegen/module-writer.ts';
+import { type Emit, emitList, emitRecord } from '../../../codegen/module-writer.ts';
 import { each } from '../../../codegen/run-time.ts';
 import { checkSchema } from '../../../input/schema.ts';
-import { flag, listOf, mapping, text } from '../../../input/schema-parts.ts';
+import { anyMapping, anyText, filled, flag, listOf, mapping, text } from '../../../input/schema-parts.ts';
 import { type Source, sourceOf } from '../../../input/source.ts';
 import type { PolicySpec } from '../../../kubernetes/admission-policy.ts';
 import type { Environment } from '../../cel/environment.ts';
@@ -19,17 +19,16 @@ import { CompileError, type Expr } from '../../cel/syntax.ts';
 import type { CatalogPolicy, PolicyInstance } from '../../language.ts';
 import { matchOfResources } from '../../native/bindings.ts';
 import { catalogPolicyOf } from '../../native/catalog.ts';
-import { anyMapping, anyText, auditAnnotations, documentWith, policyKeys } from '../../native/documents.ts';
+import { auditAnnotations, documentWith, policyKeys } from '../../native/documents.ts';
 import { NAMESPACE_OBJECT } from '../../native/logic.ts';
 import { emitSchemas } from '../../native/schemas.ts';
 import { handleOf } from '../cel/dialect.ts';
 import { type CelPolicySpec, runsAtAdmission, toggle } from '../cel/documents.ts';
 import type { CelContext } from '../cel/exceptions.ts';
-import { type CelLogic, type CelPolicy, compileCelLogic } from '../cel/logic.ts';
-import { confined } from '../cel/matching.ts';
+import { type CelLogic, type CelPolicy, compileCelLogic, confined } from '../cel/logic.ts';
 import { loadCelPolicies } from '../cel/policy.ts';
-import { homeOf } from '../common/policy.ts';
-import type { RunTimeName } from '../common/run-time.ts';
+import type { RunTimeName } from '../common/index.ts';
+import { homeOf, typeOnly } from '../common/index.ts';
 import { checkStoredTrigger, generationInstance } from './rule.ts';
 import { templateExpression, type YamlTemplate } from './templates.ts';
 import { kindsGivenBy } from './written-kinds.ts';
@@ -47,7 +46,7 @@ interface BackgroundSpec extends CelPolicySpec {
 type Background = CelPolicy<BackgroundSpec>;
 
 const template = mapping({ value: text, interpolate: { enum: ['cel', 'none'] } }, ['value']);
-const GENERATING = documentWith(
+export const GENERATING = documentWith(
   {
     ...policyKeys,
     auditAnnotations,
@@ -62,18 +61,10 @@ const GENERATING = documentWith(
       skipBackgroundRequests: flag,
       useServerSideApply: flag,
     }),
-    generate: listOf(
-      { ...mapping({ expression: text, template }), minProperties: 1, maxProperties: 1 },
-      { minItems: 1 },
-    ),
+    generate: listOf({ ...mapping({ expression: text, template }), minProperties: 1, maxProperties: 1 }, filled),
   },
   ['matchConstraints', 'generate'],
 );
-
-export const GENERATING_SCHEMAS: Record<string, JsonSchema> = {
-  GeneratingPolicy: GENERATING,
-  NamespacedGeneratingPolicy: GENERATING,
-};
 
 const GENERATOR = defineLibrary('lib/languages/kyverno', {
   'generation/policy': each('Apply apply', (name) => [
@@ -95,10 +86,7 @@ function typesOf(
         !resource.includes('/'),
     ),
   );
-  const once = new Map(
-    named.map(({ apiVersion, group, kind, resource }) => [`${group} ${kind}`, { apiVersion, kind, resource }]),
-  );
-  return [...once.values()];
+  return [...new Map(named.map((each) => [`${each.group} ${each.kind}`, typeOnly(each)])).values()];
 }
 
 /** Compiles a policy's Logic, and then the expressions that only its kind has, into further fields of that. */
@@ -119,7 +107,7 @@ class BackgroundCompiler {
 
   expression(text: Source<string>, place: string, extend?: (environment: Environment) => Environment): Emit {
     const program = this.logic.expression(text, [], extend);
-    return emitRecord({ place: emitData(place), text: emitData(text.value), program });
+    return emitRecord({ place, text: text.value, program });
   }
 
   /** Notes that the policy writes the objects which `expr` gives. Throws a CompileError. */
@@ -210,8 +198,8 @@ function patchingInstance(
     targets: (module) => (hasTargets ? targets(module) : 'undefined'),
   });
   const targets = emitRecord({
-    types: emitData(types),
-    match: emitData({ ...matchOfResources(constraints as typeof matchConstraints), rules }),
+    types,
+    match: { ...matchOfResources(constraints as typeof matchConstraints), rules },
     conditions: emitList(
       targetMatchConditions.map((_, i) =>
         compiler.expression(spec.child('targetMatchConditions', i, 'expression'), `targetMatchConditions[${i}]`),

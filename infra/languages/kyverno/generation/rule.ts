@@ -5,18 +5,16 @@ import type { ResourceType } from '../../../../lib/kubernetes/resources.ts';
 import type { Generation } from '../../../../lib/policy/generation.ts';
 import { combineNeeds, type Needs, type WriteNeed } from '../../../../lib/policy/needs.ts';
 import { digest } from '../../../../lib/support/digest.ts';
-import { type Emit, emitData, emitList, emitRecord } from '../../../codegen/module-writer.ts';
+import { type Emit, emitList, emitRecord } from '../../../codegen/module-writer.ts';
 import type { Diagnostics, Position } from '../../../input/diagnostics.ts';
 import { checkSchema } from '../../../input/schema.ts';
-import { flag, listOf, mapping, text } from '../../../input/schema-parts.ts';
+import { anyMapping, anyText, flag, listOf, mapping, text } from '../../../input/schema-parts.ts';
 import { type Source, sourceOf } from '../../../input/source.ts';
 import type { PolicyInstance } from '../../language.ts';
 import { NO_PARAM_KIND } from '../../native/catalog.ts';
-import { anyMapping, anyText } from '../../native/documents.ts';
 import { NAMESPACE_OBJECT } from '../../native/logic.ts';
 import { findKind } from '../../native/schemas.ts';
-import { homeSelector } from '../common/policy.ts';
-import { emitCall, type RunTimeName } from '../common/run-time.ts';
+import { emitCall, homeSelector, type RunTimeName, typeOnly } from '../common/index.ts';
 import { compileMatchConditions } from '../rules/cel.ts';
 import { type CompiledRule, emitRules, type RuleBody, type RuleCompiler } from '../rules/compiler.ts';
 import { compileLoop, compileScope } from '../rules/context-entries.ts';
@@ -75,11 +73,7 @@ export function generateRule(rule: Source<RuleSpec>, compiler: RuleCompiler): Ru
   const effect = synchronize ? 'own' : 'create';
   const loops = foreach.map(({ list }, i) => {
     const loop = source.child<Loop & Pattern>('foreach', i);
-    return emitRecord({
-      ...compileLoop(loop, 0, compiler),
-      text: emitData(list),
-      work: compilePattern(loop, effect, compiler),
-    });
+    return emitRecord({ ...compileLoop(loop, 0, compiler), text: list, work: compilePattern(loop, effect, compiler) });
   });
   const emit =
     loops.length > 0
@@ -96,7 +90,7 @@ function typeIn(
   { kinds, diagnostics }: RuleCompiler,
 ): ResourceType[] {
   const known = findKind(kinds, apiVersion || undefined, kind);
-  if (known) return [{ apiVersion: known.apiVersion, kind: known.kind, resource: known.resource }];
+  if (known) return [typeOnly(known)];
   if (apiVersion && kind && /^[-\w./]+$/.test(apiVersion) && /^\w+$/.test(kind)) return [{ apiVersion, kind }];
   diagnostics.error(
     at,
@@ -126,7 +120,7 @@ function compilePattern(source: Source<Pattern>, effect: WriteNeed['effect'], co
     reads: clone || cloneList ? types.map((type) => ({ ...type, verbs: [clone ? 'get' : 'list'] })) : [],
   });
   const pattern = compileFields({ name, namespace, data, clone, cloneList }, source, diagnostics);
-  return emitCall('generation/rule.generatePattern', emitData(types), pattern, emitData(home));
+  return emitCall('generation/rule.generatePattern', types, pattern, home);
 }
 
 export function targetsRule(rule: Source<RuleSpec>, compiler: RuleCompiler): RuleBody[] {
@@ -141,7 +135,7 @@ export function targetsRule(rule: Source<RuleSpec>, compiler: RuleCompiler): Rul
       reads: types.map((type) => ({ ...type, verbs: ['list'] })),
     });
     return emitRecord({
-      type: emitData(types[0]),
+      type: types[0],
       place: compileFields({ name, namespace, selector }, source.child(i), diagnostics),
       ...compileScope(source.child(i), compiler),
     });
@@ -153,13 +147,8 @@ export function targetsRule(rule: Source<RuleSpec>, compiler: RuleCompiler): Rul
     0,
     compiler,
   );
-  return [
-    {
-      phase: 'generate',
-      emit: emitCall('generation/rule.mutateTargets', emitList(targets), change, emitData(home)),
-      operations: OPERATIONS,
-    },
-  ];
+  const emit = emitCall('generation/rule.mutateTargets', emitList(targets), change, home);
+  return [{ phase: 'generate', emit, operations: OPERATIONS }];
 }
 
 /** Here `{{ @ }}` is what the target has at the same place. */
@@ -198,7 +187,7 @@ export function generationInstance(
   return {
     traits: { ...all, paramsSchema: NO_PARAM_KIND },
     native: 'it runs between requests',
-    emit: emitCall(make, emitData(all), load),
+    emit: emitCall(make, all, load),
   };
 }
 

@@ -6,6 +6,7 @@ import { parse } from '../../cel/parse.ts';
 import { CompileError, dottedName, type Expr } from '../../cel/syntax.ts';
 import { findKind } from '../../native/schemas.ts';
 import { CEL_LIBRARIES } from '../cel/libraries.ts';
+import { typeOnly } from '../common/index.ts';
 
 export interface Surroundings {
   variables: readonly { name: string; expression: string }[];
@@ -60,7 +61,7 @@ export function kindsGivenBy(root: Expr, at: number, { variables, kinds, trigger
     const library = CEL_LIBRARIES.find(({ handle }) => handle === 'resource');
     const { reads = [] } =
       library?.needsOf?.({ export: 'get', args: operands, at, kinds, resolve: (each) => resolve(each) }) ?? {};
-    return reads.map(({ apiVersion, kind, resource }) => ({ apiVersion, kind, resource }));
+    return reads.map(typeOnly);
   };
   return [...visit(root, new Map(), 0)];
 }

@@ -8,8 +8,8 @@ import type { Call } from '../../../../lib/policy/needs.ts';
 import type { JsonSchema } from '../../../../lib/policy/policy.ts';
 import { readKmsKey, readPublicKey } from '../../../images/trust.ts';
 import type { Diagnostics, Position } from '../../../input/diagnostics.ts';
+import { anyText } from '../../../input/schema-parts.ts';
 import type { Source } from '../../../input/source.ts';
-import { anyText } from '../../native/documents.ts';
 
 export const identityKeys: Record<string, JsonSchema> = {
   subject: anyText,

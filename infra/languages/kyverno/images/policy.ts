@@ -2,12 +2,12 @@
 
 import type { CosignAttestor } from '../../../../lib/languages/kyverno/images/policy.ts';
 import { type Call, combineNeeds, type Needs } from '../../../../lib/policy/needs.ts';
-import type { JsonSchema } from '../../../../lib/policy/policy.ts';
 import { workloadRules } from '../../../../lib/policy/workloads.ts';
-import { type Emit, emitData, emitList, emitRecord } from '../../../codegen/module-writer.ts';
+import type { Writable } from '../../../codegen/module-writer.ts';
+import { type Emit, emitCallOf, emitList, emitLoader, emitRecord } from '../../../codegen/module-writer.ts';
 import { readTrustedRoot } from '../../../images/trust.ts';
 import type { Diagnostics } from '../../../input/diagnostics.ts';
-import { flag, listOf, mapping, text } from '../../../input/schema-parts.ts';
+import { anyMapping, anyText, exactly, flag, listOf, mapping, text, textMap } from '../../../input/schema-parts.ts';
 import type { Source } from '../../../input/source.ts';
 import type { Environment } from '../../cel/environment.ts';
 import { defineLibrary } from '../../cel/library.ts';
@@ -15,13 +15,17 @@ import { parseType } from '../../cel/types.ts';
 import type { CatalogPolicy, PolicyInstance } from '../../language.ts';
 import { matchOfResources, strongestAction } from '../../native/bindings.ts';
 import { catalogPolicyOf, emitTraits, NO_PARAM_KIND } from '../../native/catalog.ts';
-import { anyMapping, anyText, textMap } from '../../native/documents.ts';
 import { type CelPolicySpec, runsAtAdmission, validatingWith } from '../cel/documents.ts';
 import type { CelContext } from '../cel/exceptions.ts';
-import { type CelLogic, type CelPolicy, compileCelLogic } from '../cel/logic.ts';
-import { checkEvaluationMode, confined, controllersOf } from '../cel/matching.ts';
-import { warnOfCredentials } from '../common/policy.ts';
-import { emitCall } from '../common/run-time.ts';
+import {
+  type CelLogic,
+  type CelPolicy,
+  checkEvaluationMode,
+  compileCelLogic,
+  confined,
+  controllersOf,
+} from '../cel/logic.ts';
+import { emitCall, warnOfCredentials } from '../common/index.ts';
 import {
   checkChain,
   checkIdentity,
@@ -41,7 +45,7 @@ interface ImagePolicySpec extends CelPolicySpec {
 }
 
 const computable = mapping({ value: anyText, expression: anyText });
-const typed = mapping({ type: text }, ['type']);
+const typed = exactly({ type: text });
 
 const cosign = mapping({
   key: mapping({ data: anyText, kms: anyText, expression: anyText, hashAlgorithm: anyText, secretRef: anyMapping }),
@@ -61,19 +65,14 @@ const cosign = mapping({
   annotations: textMap,
 });
 
-const SCHEMA = validatingWith({
+export const IMAGE_VALIDATING = validatingWith({
   matchImageReferences: listOf({ ...mapping({ glob: text, expression: text }), minProperties: 1, maxProperties: 1 }),
-  images: listOf(mapping({ name: text, expression: text }, ['name', 'expression'])),
+  images: listOf(exactly({ name: text, expression: text })),
   attestors: listOf(mapping({ name: text, cosign, notary: anyMapping }, ['name'])),
   attestations: listOf(mapping({ name: text, intoto: typed, referrer: typed }, ['name'])),
   validationConfigurations: mapping({ mutateDigest: flag, verifyDigest: flag, required: flag }),
   credentials: anyMapping,
 });
-
-export const IMAGE_SCHEMAS: Record<string, JsonSchema> = {
-  ImageValidatingPolicy: SCHEMA,
-  NamespacedImageValidatingPolicy: SCHEMA,
-};
 
 /** cosign's short names. */
 const PREDICATE_TYPES = new Map([
@@ -134,7 +133,7 @@ function instancesOf(source: ImagePolicy, context: CelContext): PolicyInstance[]
     traits: PolicyInstance['traits'],
     own: object,
     maker: 'imageValidation' | 'imageMutation',
-    ...more: Emit[]
+    autogen?: boolean,
   ): PolicyInstance => ({
     traits: { ...traits, paramsSchema: NO_PARAM_KIND },
     enforcement: strongestAction(validationActions),
@@ -143,7 +142,7 @@ function instancesOf(source: ImagePolicy, context: CelContext): PolicyInstance[]
       `images/policy.${maker}`,
       emitTraits({ ...traits, failurePolicy, ...own }, source.value.metadata.name),
       load,
-      ...more,
+      autogen,
     ),
   });
   const validation = instanceOf(
@@ -154,32 +153,19 @@ function instancesOf(source: ImagePolicy, context: CelContext): PolicyInstance[]
   if (validationConfigurations?.mutateDigest === false) return [validation];
   const rules = [...match.rules, ...workloadRules(match.rules[0]?.operations ?? [], controllers)];
   const traits = { phase: 'mutate', match: { ...match, rules }, reads, calls: ['registries'] } as const;
-  return [
-    { ...instanceOf(traits, { reinvocation: 'IfNeeded' }, 'imageMutation', emitData(autogen)), order: 'last' },
-    validation,
-  ];
+  return [{ ...instanceOf(traits, { reinvocation: 'IfNeeded' }, 'imageMutation', autogen), order: 'last' }, validation];
 }
 
 /** `load` writes the function that gives the run time its logic and settings. */
 function compile(policy: ImagePolicy, context: CelContext): Needs & { load: Emit } {
   const { diagnostics } = context;
   const spec = policy.child<ImagePolicySpec>('spec');
-  const {
-    emit: logic,
-    reads,
-    needs,
-    expression,
-  } = compileCelLogic(policy.value, spec, context, { extend: withImages, mayCheckNothing: true });
+  const logic = compileCelLogic(policy.value, spec, context, { extend: withImages, mayCheckNothing: true });
+  const { expression } = logic;
+  const { matchImageReferences = [], images = [], attestors = [], attestations = [] } = spec.value;
+  const { mutateDigest = true, verifyDigest = true, required = true } = spec.value.validationConfigurations ?? {};
 
-  const {
-    matchImageReferences = [],
-    images = [],
-    attestors = [],
-    attestations = [],
-    validationConfigurations,
-  } = spec.value;
-
-  const matchers = matchImageReferences.flatMap(({ glob }, i) => {
+  const matchers = matchImageReferences.flatMap<Writable>(({ glob }, i) => {
     const source = spec.child<string>('matchImageReferences', i, glob ? 'glob' : 'expression');
     return (glob ? compileGlob(source, diagnostics) : expression(source, ['bool'], ofReference)) ?? [];
   });
@@ -197,26 +183,23 @@ function compile(policy: ImagePolicy, context: CelContext): Needs & { load: Emit
     matchers: emitList(matchers),
     extractors: emitList(
       images.map(({ name }, i) =>
-        emitRecord({
-          name: emitData(name),
-          program: expression(spec.child('images', i, 'expression'), ['list(string)']),
-        }),
+        emitRecord({ name, program: expression(spec.child('images', i, 'expression'), ['list(string)']) }),
       ),
     ),
     attestors: emitList(
       attestors.flatMap((_, i) => compileAttestor(spec.child('attestors', i), expression, calls, diagnostics) ?? []),
     ),
-    attestations: emitData(Object.fromEntries(types)),
-    mutateDigest: emitData(validationConfigurations?.mutateDigest ?? true),
-    verifyDigest: emitData(validationConfigurations?.verifyDigest ?? true),
-    required: emitData(validationConfigurations?.required ?? true),
+    attestations: Object.fromEntries(types),
+    mutateDigest,
+    verifyDigest,
+    required,
   });
-  const load: Emit = (module) => module.constant(`()=>({logic:${logic(module)}(),settings:${settings(module)}})`);
-  return { load, ...combineNeeds([{ reads, calls }, ...needs]) };
+  const load = emitLoader(emitRecord({ logic: emitCallOf(logic.emit), settings }));
+  return { load, ...combineNeeds([{ reads: logic.reads, calls }, ...logic.needs]) };
 }
 
 /** The source of a RegExp. In Kyverno's globs `*` crosses any `/`, and there are `?`, `[a-z]` and `{a,b}`. */
-function compileGlob(source: Source<string>, diagnostics: Diagnostics): Emit | undefined {
+function compileGlob(source: Source<string>, diagnostics: Diagnostics): string | undefined {
   let depth = 0;
   const pattern = source.value.replace(/\\.|\[!?[^\]]+\]|\*+|\W/g, (token) => {
     if (token.length > 2 && token.startsWith('[')) return token.replace(/^\[\^/, '[\\^').replace(/^\[!/, '[^');
@@ -226,7 +209,7 @@ function compileGlob(source: Source<string>, diagnostics: Diagnostics): Emit | u
     return { '*': '.*', '?': '.', '{': '(?:', ',': depth > 0 ? '|' : ',' }[token[0] as string] ?? `\\${token}`;
   });
   try {
-    return emitData(new RegExp(`^(?:${pattern})$`).source);
+    return new RegExp(`^(?:${pattern})$`).source;
   } catch {
     diagnostics.error(source.at(), `${JSON.stringify(source.value)} is not a valid glob`);
     return undefined;
@@ -276,19 +259,11 @@ function compileAttestor(
   }
   for (const key of ['signaturePullSecrets', 'PullSecrets'])
     warnOfCredentials(source.child('source', key), diagnostics);
-  for (const path of [
-    ['key', 'data'],
-    ['key', 'kms'],
-    ['certificate', 'cert', 'value'],
-  ]) {
-    if (has(...path)) calls.push(...checkKey(source.child(...path), diagnostics));
-  }
-  for (const path of [
-    ['keyless', 'roots'],
-    ['certificate', 'certChain', 'value'],
-    ['ctlog', 'tsaCertChain'],
-  ])
-    checkChain(source.child(...path), diagnostics);
+  const textAt = (path: string): Source<string | undefined> => source.child(...path.split('.'));
+  for (const key of ['key.data', 'key.kms', 'certificate.cert.value'].map(textAt))
+    if (key.value) calls.push(...checkKey(key, diagnostics));
+  for (const path of ['keyless.roots', 'certificate.certChain.value', 'ctlog.tsaCertChain'])
+    checkChain(textAt(path), diagnostics);
   for (let i = 0; keyless && i < (keyless.identities?.length || 1); i++)
     checkIdentity(source.child('keyless', 'identities', i), diagnostics);
   checkLog(
@@ -300,7 +275,7 @@ function compileAttestor(
 
   const computed = COMPUTED.flatMap((path) => {
     const written = source.child<string>(...path.slice(0, -1), 'expression');
-    return written.value ? emitRecord({ path: emitData(path), program: expression(written, ['string']) }) : [];
+    return written.value ? emitRecord({ path, program: expression(written, ['string']) }) : [];
   });
-  return emitRecord({ name: emitData(name), cosign: emitData(cosign), computed: emitList(computed) });
+  return emitRecord({ name, cosign, computed: emitList(computed) });
 }

@@ -7,16 +7,24 @@ import {
   type ImageVerification,
 } from '../../../../lib/languages/kyverno/images/rule.ts';
 import type { Call } from '../../../../lib/policy/needs.ts';
-import { type Emit, emitData, emitList, emitRecord } from '../../../codegen/module-writer.ts';
+import { type Emit, emitList, emitRecord } from '../../../codegen/module-writer.ts';
 import { type Diagnostics, didYouMean } from '../../../input/diagnostics.ts';
 import { checkSchema } from '../../../input/schema.ts';
-import { flag, listOf, mapping, text } from '../../../input/schema-parts.ts';
+import {
+  anyMapping,
+  anyText,
+  filled,
+  flag,
+  listOf,
+  mapping,
+  text,
+  textMap,
+  texts,
+} from '../../../input/schema-parts.ts';
 import type { Source } from '../../../input/source.ts';
-import { anyMapping, anyText, textMap, texts } from '../../native/documents.ts';
-import { warnOfCredentials } from '../common/policy.ts';
-import { emitCall } from '../common/run-time.ts';
+import { emitCall, warnOfCredentials } from '../common/index.ts';
 import { compileConditions, type RuleBody, type RuleCompiler } from '../rules/compiler.ts';
-import { conditions, type RuleSpec } from '../rules/documents.ts';
+import { action, conditions, type RuleSpec } from '../rules/documents.ts';
 import { compileFields, compileQuery } from '../rules/templates.ts';
 import { compileChecks, compileWording } from '../rules/validate.ts';
 import {
@@ -78,7 +86,7 @@ const SET = mapping(
         repository: anyText,
         signatureAlgorithm: anyText,
       }),
-      { minItems: 1 },
+      filled,
     ),
   },
   ['entries'],
@@ -86,7 +94,7 @@ const SET = mapping(
 
 const ENTRY = mapping({
   type: { enum: ['Cosign', 'SigstoreBundle', 'Notary'] },
-  failureAction: { enum: ['Audit', 'Enforce', 'audit', 'enforce'] },
+  failureAction: action,
   imageReferences: texts,
   skipImageReferences: texts,
   attestors: listOf(anyMapping),
@@ -126,14 +134,11 @@ export function verifyImagesRule(rule: Source<RuleSpec>, compiler: RuleCompiler)
   });
   if (sources.length === 0) return [];
   const entries = sources.map((source) => compileEntry(source, rule.value.name, compiler));
-  const extractors = compileExtractors(rule.child('imageExtractors'), diagnostics);
+  const written = rule.child<Extractors | undefined>('imageExtractors');
+  const extractors = compileExtractors(written, diagnostics);
   const pinning = entries.filter(({ mutateDigest }) => mutateDigest);
-  if (
-    pinning.length > 0 &&
-    Object.values(rule.child<Extractors | undefined>('imageExtractors').value ?? {})
-      .flat()
-      .some((each) => each?.jmesPath)
-  ) {
+  const allExtractors = Object.values(written.value ?? {}).flat();
+  if (pinning.length > 0 && allExtractors.some((each) => each?.jmesPath)) {
     diagnostics.error(
       rule.atKey('imageExtractors'),
       'an image that a jmesPath gives cannot be pinned',
@@ -146,12 +151,7 @@ export function verifyImagesRule(rule: Source<RuleSpec>, compiler: RuleCompiler)
     operations,
     failureAction: sources.find(({ value }) => value.failureAction)?.value.failureAction,
     calls: entries.flatMap(({ calls }) => calls),
-    emit: emitCall(
-      'images/rule.imagesCheck',
-      emitData(rule.value.name),
-      emitList(entries.map(({ emit }) => emit)),
-      extractors,
-    ),
+    emit: emitCall('images/rule.imagesCheck', rule.value.name, emitList(entries.map(({ emit }) => emit)), extractors),
   };
   const settings = emitList(pinning.map(({ settings }) => emitRecord({ settings })));
   const emit = emitCall('images/rule.digestChange', settings, extractors);
@@ -184,8 +184,8 @@ function compileEntry(
   const wording = compileWording(rule, source.child('validate', 'message'), diagnostics);
   const emit = emitRecord({
     settings,
-    mutateDigest: emitData(mutateDigest),
-    verifyDigest: emitData(verifyDigest),
+    mutateDigest,
+    verifyDigest,
     conditions: emitList(attestations.map((_, i) => emitList(conditionsOf(i)))),
     deny: validate?.deny && compileChecks(source.child('validate'), wording, 0, compiler),
   });
@@ -195,18 +195,8 @@ function compileEntry(
 
 /** With the older keys rewritten as attestors. */
 function verificationIn(source: Source<Written>, diagnostics: Diagnostics): ImageVerification {
-  const {
-    image,
-    key,
-    issuer,
-    subject,
-    roots,
-    additionalExtensions,
-    imageReferences = [],
-    attestors = [],
-    attestations = [],
-  } = source.value;
-  const { skipImageReferences, annotations, repository } = source.value;
+  const { imageReferences = [], skipImageReferences, attestors = [], attestations = [] } = source.value;
+  const { image, key, issuer, subject, roots, additionalExtensions, annotations, repository } = source.value;
   if (!image && imageReferences.length === 0)
     diagnostics.error(source.at(), 'this names no images', 'add imageReferences');
   const keyless = { issuer, subject, roots, additionalExtensions };
@@ -272,13 +262,13 @@ function checkAttestor(entry: Source<AttestorEntry>, diagnostics: Diagnostics): 
 function compileExtractors(source: Source, diagnostics: Diagnostics): Emit | undefined {
   if (source.value === undefined || !checkSchema<Extractors>(source, EXTRACTORS, diagnostics)) return undefined;
   const byKind = Object.entries(source.value).map(([kind, extractors]) => {
-    const compiled = extractors.map(({ path, value = '', jmesPath }, i) =>
+    const compiled = extractors.map(({ path, value = '' }, i) =>
       emitRecord({
-        steps: emitData([...path.split('/'), value].map((step) => step.trim()).filter(Boolean)),
-        transform: jmesPath ? compileQuery(source.child(kind, i, 'jmesPath'), diagnostics, true) : undefined,
+        steps: [...path.split('/'), value].map((step) => step.trim()).filter(Boolean),
+        transform: compileQuery(source.child(kind, i, 'jmesPath'), diagnostics),
       }),
     );
-    return emitList([emitData(kind), emitList(compiled)]);
+    return emitList([kind, emitList(compiled)]);
   });
   return (module) => `Object.fromEntries(${emitList(byKind)(module)})`;
 }

@@ -4,14 +4,12 @@ import { ACCESS_REVIEWS } from '../../../../lib/cluster/scoped.ts';
 import type { LabelRequirement } from '../../../../lib/kubernetes/selector.ts';
 import { type Emit, emitData } from '../../../codegen/module-writer.ts';
 import { checkSchema } from '../../../input/schema.ts';
-import { having, listOf, mapping } from '../../../input/schema-parts.ts';
+import { anyText, having, listOf, mapping } from '../../../input/schema-parts.ts';
 import { type Source, sourceOf } from '../../../input/source.ts';
 import { parseSelectorText } from '../../../kubernetes/selector-text.ts';
 import { generateJson } from '../../jmespath/generate.ts';
 import { HOLE } from '../../jmespath/parse.ts';
-import { anyText } from '../../native/documents.ts';
-import { ADD_THE_CRD, typeOfResource } from '../common/kinds.ts';
-import { emitCall } from '../common/run-time.ts';
+import { ADD_THE_CRD, emitCall, typeOfResource } from '../common/index.ts';
 import type { RuleCompiler } from './compiler.ts';
 import { checked, compileQuery, compileValue, cutHoles, holedCode } from './templates.ts';
 
@@ -39,13 +37,13 @@ const ACCESS_REVIEWS_PATH = /^\/apis\/authorization\.k8s\.io\/v1\/subjectaccessr
 export function apiCall(source: Source, compiler: RuleCompiler): Emit | undefined {
   const { diagnostics } = compiler;
   if (!checkSchema<ApiCall>(source, API_CALL, diagnostics)) return undefined;
-  const { service, method, jmesPath, default: fallback } = source.value;
+  const { service, method, default: fallback } = source.value;
   if (service) {
     diagnostics.error(source.atKey('service'), 'cannot run a call to a service', 'write this rule in TypeScript');
     return undefined;
   }
   const call = method === 'POST' ? accessReview(source, compiler) : read(source.child('urlPath'), compiler);
-  const transform = jmesPath ? compileQuery(source.child('jmesPath'), diagnostics, true) : undefined;
+  const transform = compileQuery(source.child('jmesPath'), diagnostics);
   return call && emitCall('rules/context-entries.apiCallEntry', call, transform, emitData(fallback));
 }
 
@@ -88,7 +86,7 @@ function read(source: Source<string | undefined>, { diagnostics, kinds, needs, h
     const fields = { namespace, name, ...(!name && selectors) };
     return `(s)=>${generateJson(fields, module, (part) => holedCode({ text: part, holes }, module, true))}`;
   });
-  return emitCall('rules/context-entries.readCall', emitData(type), query, emitData(home));
+  return emitCall('rules/context-entries.readCall', type, query, home);
 }
 
 /** Undefined for what a read of state cannot ask. A variable is one key or value, and never a whole requirement. */

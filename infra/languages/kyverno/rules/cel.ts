@@ -1,12 +1,13 @@
 // The CEL inside a ClusterPolicy, which Kyverno compiles as the API server does.
 
-import { type Emit, emitData } from '../../../codegen/module-writer.ts';
+import type { ParamSource } from '../../../../lib/languages/native/params.ts';
+import { type Emit, emitCallOf } from '../../../codegen/module-writer.ts';
 import { type Path, type Source, sourceOf } from '../../../input/source.ts';
 import type { BindingSpec, PolicySpec } from '../../../kubernetes/admission-policy.ts';
 import { paramReads, paramSourceOf } from '../../native/bindings.ts';
 import { environmentFor } from '../../native/environments.ts';
 import { API_SERVER, compileLogic, type Dialect } from '../../native/logic.ts';
-import { emitCall } from '../common/run-time.ts';
+import { emitCall } from '../common/index.ts';
 import type { RuleCompiler } from './compiler.ts';
 import type { RuleSpec } from './documents.ts';
 
@@ -31,9 +32,9 @@ export function asPolicySpec(
 
 /** Writes a Logic. */
 function logicOf(spec: Source<PolicySpec>, { diagnostics, needs }: RuleCompiler): Emit {
-  const { emit, reads } = compileLogic(spec, DIALECT, emitData(undefined), diagnostics);
+  const { emit, reads } = compileLogic(spec, DIALECT, undefined, diagnostics);
   needs.push({ reads });
-  return (module) => `${emit(module)}()`;
+  return emitCallOf(emit);
 }
 
 export function compileCel(rule: Source<RuleSpec>, compiler: RuleCompiler): Emit {
@@ -53,14 +54,14 @@ export function compileCel(rule: Source<RuleSpec>, compiler: RuleCompiler): Emit
     },
   );
   const params = hasParams && paramsOf(paramKind, rule.child('validate', 'cel', 'paramRef'), compiler);
-  return emitCall('rules/cel.celCheck', emitData(name), logicOf(spec, compiler), params);
+  return emitCall('rules/cel.celCheck', name, logicOf(spec, compiler), params);
 }
 
 function paramsOf(
   type: NonNullable<PolicySpec['paramKind']>,
   reference: Source<NonNullable<BindingSpec['paramRef']>>,
   { objects, kinds, diagnostics, needs, used, home }: RuleCompiler,
-): Emit {
+): ParamSource {
   const params = paramSourceOf(type, reference, objects, kinds, diagnostics);
   if (home && ((params.namespace ?? home) !== home || params.namespaced === false)) {
     diagnostics.error(reference.at(), `a Policy in ${home} can read only that namespace`);
@@ -68,7 +69,7 @@ function paramsOf(
   for (const object of params.objects ?? []) used.add(object);
   const confined = home ? { ...params, namespaced: true } : params;
   needs.push({ reads: paramReads(confined) });
-  return emitData(confined);
+  return confined;
 }
 
 /** Writes a test of a Review. */

@@ -6,12 +6,12 @@ import type { KubernetesObject } from '../../../../lib/kubernetes/types.ts';
 import type { Filters } from '../../../../lib/languages/kyverno/rules/matching.ts';
 import type { ActionChoice, ValidateRules } from '../../../../lib/languages/kyverno/rules/validating.ts';
 import type { Needs } from '../../../../lib/policy/needs.ts';
-import { type Emit, emitData, emitList, emitOwn, emitRecord } from '../../../codegen/module-writer.ts';
+import { type Emit, emitList, emitOwn, emitRecord } from '../../../codegen/module-writer.ts';
 import type { ExportOf } from '../../../codegen/run-time.ts';
 import { type Diagnostics, didYouMean } from '../../../input/diagnostics.ts';
 import type { Source } from '../../../input/source.ts';
 import type { DocumentContext } from '../../language.ts';
-import { emitCall } from '../common/run-time.ts';
+import { emitCall } from '../common/index.ts';
 import type { Condition, Conditions, RuleSpec } from './documents.ts';
 import { compileText, compileValue } from './templates.ts';
 
@@ -96,9 +96,8 @@ export function compileMessage(source: Source<string>, diagnostics: Diagnostics)
   const text = compileText(source, lenient);
   return (module) => {
     const code = text(module);
-    const written = emitData(source.value);
-    if (code === 'undefined') return `()=>${written(module)}`;
-    return source.value.includes('{{') ? emitCall('rules/checks.messageOr', written, () => code)(module) : code;
+    if (code === 'undefined') return `()=>${module.data(source.value)}`;
+    return source.value.includes('{{') ? emitCall('rules/checks.messageOr', source.value, () => code)(module) : code;
   };
 }
 
@@ -124,13 +123,6 @@ export function emitRules(
   settings: Omit<ValidateRules, 'rules' | 'admits'>,
   admits: Emit | undefined,
 ): Emit {
-  const { selected, namespace, enforce } = settings;
-  const rules = emitRecord({
-    rules: emitList(group.map((rule) => rule.emit(enforce))),
-    selected: emitData(selected),
-    namespace: emitData(namespace),
-    enforce: emitData(enforce),
-    admits,
-  });
+  const rules = emitRecord({ rules: emitList(group.map((rule) => rule.emit(settings.enforce))), ...settings, admits });
   return (module) => `()=>(${rules(module)})`;
 }

@@ -1,36 +1,32 @@
 // The entries of a rule's `context`.
 
 import { isRecord } from '../../../../lib/json/json.ts';
-import { type Emit, emitData, emitList, emitRecord } from '../../../codegen/module-writer.ts';
+import type { Writable } from '../../../codegen/module-writer.ts';
+import { type Emit, emitList, emitRecord } from '../../../codegen/module-writer.ts';
 import { didYouMean } from '../../../input/diagnostics.ts';
 import { checkSchema } from '../../../input/schema.ts';
-import { mapping, text } from '../../../input/schema-parts.ts';
+import { anyMapping, anyText, mapping, text } from '../../../input/schema-parts.ts';
 import type { Source } from '../../../input/source.ts';
-import { anyMapping, anyText } from '../../native/documents.ts';
-import { warnOfCredentials } from '../common/policy.ts';
-import { emitCall } from '../common/run-time.ts';
+import { emitCall, warnOfCredentials } from '../common/index.ts';
 import { apiCall } from './api-call.ts';
 import { compileConditions, type RuleCompiler } from './compiler.ts';
 import type { ContextEntry, Loop } from './documents.ts';
 import { compileList, compileQuery, compileText, compileValue } from './templates.ts';
 
 /** Checks what stands under the type's key, and writes the Template that loads it. Undefined once a fault is reported. */
-export type EntryType = (source: Source, compiler: RuleCompiler, name: string) => Emit | undefined;
+type EntryType = (source: Source, compiler: RuleCompiler, name: string) => Emit | undefined;
 
 const ENTRY_TYPES: Record<string, EntryType> = {
   variable,
   configMap,
   apiCall,
   imageRegistry,
-  globalReference: refused(
-    'globalReference',
-    "read the same objects with an apiCall, which the cluster's state caches",
-  ),
+  globalReference(source, { diagnostics }) {
+    const help = "read the same objects with an apiCall, which the cluster's state caches";
+    diagnostics.error(source.atKey(), 'cannot run globalReference', help);
+    return undefined;
+  },
 };
-
-function refused(what: string, help: string): EntryType {
-  return (source, { diagnostics }) => void diagnostics.error(source.atKey(), `cannot run ${what}`, help);
-}
 
 function compileContext(source: Source<ContextEntry[] | undefined>, compiler: RuleCompiler): Emit | undefined {
   const types = Object.keys(ENTRY_TYPES);
@@ -44,13 +40,13 @@ function compileContext(source: Source<ContextEntry[] | undefined>, compiler: Ru
       );
     }
     const load = types.includes(type) ? ENTRY_TYPES[type]?.(source.child(i, type), compiler, name) : undefined;
-    return emitRecord({ name: emitData(name), external: emitData(type !== 'variable'), load });
+    return emitRecord({ name, external: type !== 'variable', load });
   });
   return entries && emitList(entries);
 }
 
 /** The `context` and `preconditions` of a rule, a loop or a target. */
-export function compileScope(source: Source, compiler: RuleCompiler): Record<string, Emit | undefined> {
+export function compileScope(source: Source, compiler: RuleCompiler): Record<string, Writable> {
   return {
     context: compileContext(source.child('context'), compiler),
     preconditions: compileConditions(source.child('preconditions'), compiler),
@@ -58,13 +54,9 @@ export function compileScope(source: Source, compiler: RuleCompiler): Record<str
 }
 
 /** The fields of a run-time Loop. */
-export function compileLoop(
-  source: Source<Loop>,
-  depth: number,
-  compiler: RuleCompiler,
-): Record<string, Emit | undefined> {
+export function compileLoop(source: Source<Loop>, depth: number, compiler: RuleCompiler): Record<string, Writable> {
   const list = compileList(source.child('list'), compiler.diagnostics);
-  return { list, depth: emitData(depth), ...compileScope(source, compiler) };
+  return { list, depth, ...compileScope(source, compiler) };
 }
 
 const VARIABLE = mapping({ value: {}, jmesPath: anyText, default: {} });
@@ -74,11 +66,9 @@ function variable(source: Source, { diagnostics }: RuleCompiler, name: string): 
     return undefined;
   const hasValue = source.value.value !== undefined;
   const fields = emitRecord({
-    name: emitData(name),
+    name,
     value: hasValue ? compileValue(source.child('value'), diagnostics) : undefined,
-    [hasValue ? 'transform' : 'query']: source.value.jmesPath
-      ? compileQuery(source.child('jmesPath'), diagnostics, hasValue)
-      : undefined,
+    [hasValue ? 'transform' : 'query']: compileQuery(source.child('jmesPath'), diagnostics, hasValue),
     fallback: 'default' in source.value ? compileValue(source.child('default'), diagnostics) : undefined,
   });
   return emitCall('rules/context-entries.variableEntry', fields);
@@ -105,15 +95,12 @@ function configMap(source: Source, compiler: RuleCompiler): Emit | undefined {
   })?.value;
   if (local) {
     used.add(local);
-    return emitCall(
-      'variables.fixed',
-      emitData({ data: (isRecord(local) && local.data) || null, metadata: local.metadata }),
-    );
+    return emitCall('variables.fixed', { data: (isRecord(local) && local.data) || null, metadata: local.metadata });
   }
   const purpose = `its context (policies/ has no ConfigMap "${namespace}/${name}")`;
   needs.push({ reads: [{ apiVersion: 'v1', kind: 'ConfigMap', verbs: ['get'], purpose }] });
   const place = ['name', 'namespace'].map((key) => compileText(source.child(key), diagnostics));
-  return emitCall('rules/context-entries.configMapEntry', ...place, emitData(home));
+  return emitCall('rules/context-entries.configMapEntry', ...place, home);
 }
 
 const IMAGE_REGISTRY = mapping({ reference: text, jmesPath: anyText, imageRegistryCredentials: anyMapping }, [
@@ -124,6 +111,6 @@ function imageRegistry(source: Source, { diagnostics, needs }: RuleCompiler): Em
   if (!checkSchema<{ jmesPath?: string }>(source, IMAGE_REGISTRY, diagnostics)) return undefined;
   warnOfCredentials(source.child('imageRegistryCredentials'), diagnostics);
   needs.push({ calls: ['registries'] });
-  const transform = source.value.jmesPath ? compileQuery(source.child('jmesPath'), diagnostics, true) : undefined;
+  const transform = compileQuery(source.child('jmesPath'), diagnostics);
   return emitCall('images/data.imageRegistryEntry', compileText(source.child('reference'), diagnostics), transform);
 }

@@ -1,39 +1,30 @@
 // The YAML of Kyverno's ClusterPolicy and Policy: its types, and the schema that checks it.
 
-import type { Operation } from '../../../../lib/kubernetes/request.ts';
-import type { LabelSelector, Labels } from '../../../../lib/kubernetes/selector.ts';
-import type { RoleSubject } from '../../../../lib/languages/kyverno/rules/roles.ts';
+import type { Filter } from '../../../../lib/languages/kyverno/rules/matching.ts';
 import type { FailurePolicy, JsonSchema } from '../../../../lib/policy/policy.ts';
-import { flag, having, listOf, mapping, text, when } from '../../../input/schema-parts.ts';
-import type { Source } from '../../../input/source.ts';
-import type { BindingSpec, Document, PolicySpec } from '../../../kubernetes/admission-policy.ts';
 import {
   anyMapping,
   anyText,
-  documentWith,
-  paramKind,
-  paramRef,
-  policyKeys,
+  filled,
+  flag,
+  having,
+  listOf,
+  mapping,
+  matching,
+  text,
   textMap,
   texts,
-  validatingKeys,
-} from '../../native/documents.ts';
+  when,
+} from '../../../input/schema-parts.ts';
+import type { Source } from '../../../input/source.ts';
+import type { BindingSpec, Document, PolicySpec } from '../../../kubernetes/admission-policy.ts';
+import { documentWith, paramKind, paramRef, policyKeys, validatingKeys } from '../../native/documents.ts';
 import { CONTROLS, type PodSecurity } from './pod-security.ts';
 
-export interface ResourceFilter {
-  resources?: {
-    kinds?: string[];
-    name?: string;
-    names?: string[];
-    namespaces?: string[];
-    annotations?: Labels;
-    selector?: LabelSelector;
-    namespaceSelector?: LabelSelector;
-    operations?: Operation[];
-  };
-  subjects?: RoleSubject[];
-  roles?: string[];
-  clusterRoles?: string[];
+type UserKey = 'subjects' | 'roles' | 'clusterRoles';
+
+export interface ResourceFilter extends Pick<Filter, UserKey> {
+  resources?: Omit<Filter, UserKey | 'kinds' | 'names'> & { kinds?: string[]; name?: string; names?: string[] };
 }
 
 export interface ResourceFilters extends ResourceFilter {
@@ -65,11 +56,7 @@ export interface Checks {
   foreach?: (Loop & Checks & { elementScope?: boolean })[];
 }
 
-export interface ActionOverride {
-  action: string;
-  namespaces?: string[];
-  namespaceSelector?: LabelSelector;
-}
+export type ActionOverride = Pick<Filter, 'namespaces' | 'namespaceSelector'> & { action: string };
 
 export interface Validation extends Checks {
   message?: string;
@@ -89,12 +76,10 @@ export interface Changes {
   foreach?: (Loop & Changes & { order?: 'Ascending' | 'Descending' })[];
 }
 
-export interface RuleSpec {
+export interface RuleSpec extends Omit<Loop, 'list'> {
   name: string;
   match: ResourceFilters;
   exclude?: ResourceFilters;
-  context?: ContextEntry[];
-  preconditions?: Conditions;
   celPreconditions?: PolicySpec['matchConditions'];
   validate?: Validation;
   mutate?: Changes & { targets?: unknown[] };
@@ -155,7 +140,7 @@ export const waivers = listOf(
 
 /** Each type of entry checks its own part. */
 const context = listOf(having({ name: text }));
-const action = { enum: ['Audit', 'Enforce', 'audit', 'enforce'] };
+export const action = { enum: ['Audit', 'Enforce', 'audit', 'enforce'] };
 const overrides = listOf(mapping({ action, namespaces: texts, namespaceSelector: selector }, ['action']));
 export const scopeKeys = { context, preconditions: conditions };
 const loopKeys = { list: text, ...scopeKeys };
@@ -177,7 +162,7 @@ const validate = mapping({
   podSecurity: mapping(
     {
       level: { enum: ['privileged', 'baseline', 'restricted'] },
-      version: { ...anyText, pattern: '^(latest|v1\\.\\d+|)$', patternHelp: 'use latest, or such as v1.30' },
+      version: matching('^(latest|v1\\.\\d+|)$', 'use latest, or such as v1.30'),
       exclude: waivers,
     },
     ['level'],
@@ -199,8 +184,7 @@ const rule = mapping(
     name: text,
     match: filters,
     exclude: filters,
-    context,
-    preconditions: conditions,
+    ...scopeKeys,
     celPreconditions: policyKeys.matchConditions,
     validate,
     mutate: mapping({ ...changeKeys, targets: anyList, mutateExistingOnPolicyUpdate: flag }),
@@ -217,7 +201,7 @@ const seconds = { type: 'integer' };
 
 export const RULES_SCHEMA: JsonSchema = documentWith(
   {
-    rules: listOf(rule, { minItems: 1 }),
+    rules: listOf(rule, filled),
     applyRules: { enum: ['All', 'One'] },
     failurePolicy: policyKeys.failurePolicy,
     validationFailureAction: action,

@@ -3,14 +3,14 @@
 import type { Waiver } from '../../../../lib/languages/kyverno/rules/checks.ts';
 import type { Filters } from '../../../../lib/languages/kyverno/rules/matching.ts';
 import type { JsonSchema } from '../../../../lib/policy/policy.ts';
-import { type Emit, emitData, emitRecord } from '../../../codegen/module-writer.ts';
-import { flag, listOf, mapping, text } from '../../../input/schema-parts.ts';
+import { type Emit, emitRecord } from '../../../codegen/module-writer.ts';
+import { exactly, flag, listOf, text } from '../../../input/schema-parts.ts';
 import type { Source } from '../../../input/source.ts';
 import type { Document } from '../../../kubernetes/admission-policy.ts';
 import type { DocumentContext } from '../../language.ts';
 import { clustersOf } from '../../migration.ts';
 import { documentWith } from '../../native/documents.ts';
-import { expiryOf, warnOfOpenScope } from '../common/exceptions.ts';
+import { expiryOf, warnOfOpenScope } from '../common/index.ts';
 import { compileConditions } from './compiler.ts';
 import { conditions, filters, type ResourceFilters, waivers } from './documents.ts';
 import { compileFilters, listOfFilters } from './matching.ts';
@@ -24,7 +24,7 @@ export interface RuleExceptionSpec {
 
 export const RULE_EXCEPTION: JsonSchema = documentWith(
   {
-    exceptions: listOf(mapping({ policyName: text, ruleNames: listOf(text) }, ['policyName', 'ruleNames'])),
+    exceptions: listOf(exactly({ policyName: text, ruleNames: listOf(text) })),
     match: filters,
     conditions,
     podSecurity: waivers,
@@ -63,16 +63,13 @@ export function loadRuleException(
     warnOfOpenScope(source.child('spec', 'match'), diagnostics);
   const expires = expiryOf(source, undefined, diagnostics);
   const fields = {
-    name: emitData(metadata.name),
-    match: emitData(match),
+    name: metadata.name,
+    match,
     conditions: compileConditions(source.child('spec', 'conditions'), context),
-    expires: emitData(expires),
-    clusters: emitData(clustersOf(source.value)),
+    expires,
+    clusters: clustersOf(source.value),
   };
   const emit = (withWaivers: boolean): Emit =>
-    emitRecord({
-      ...fields,
-      waivers: withWaivers && spec.podSecurity?.length ? emitData(spec.podSecurity) : undefined,
-    });
+    emitRecord({ ...fields, waivers: withWaivers && spec.podSecurity?.length ? spec.podSecurity : undefined });
   return { source, match, emit };
 }

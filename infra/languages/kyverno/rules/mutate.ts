@@ -1,16 +1,15 @@
 // A rule's `mutate`, for the object of the request.
 
 import { isScalar, parseDocument, visit } from 'yaml';
-import { type Emit, emitData, emitList, emitRecord } from '../../../codegen/module-writer.ts';
+import { type Emit, emitList, emitRecord } from '../../../codegen/module-writer.ts';
 import { Diagnostics } from '../../../input/diagnostics.ts';
 import { checkSchema } from '../../../input/schema.ts';
-import { having, listOf } from '../../../input/schema-parts.ts';
+import { anyText, having, listOf } from '../../../input/schema-parts.ts';
 import { type Source, sourceOf } from '../../../input/source.ts';
 import { parseDocuments } from '../../../input/yaml.ts';
 import { generateJson } from '../../jmespath/generate.ts';
 import { HOLE } from '../../jmespath/parse.ts';
-import { anyText } from '../../native/documents.ts';
-import { emitCall } from '../common/run-time.ts';
+import { emitCall } from '../common/index.ts';
 import type { RuleBody, RuleCompiler } from './compiler.ts';
 import { compileLoop } from './context-entries.ts';
 import { CHANGE_LOOP, type Changes, type RuleSpec } from './documents.ts';
@@ -45,9 +44,9 @@ export function compileChanges(source: Source<Changes>, depth: number, compiler:
     const { list, order, patchStrategicMerge: merges } = loop.value;
     return emitRecord({
       ...compileLoop(loop, depth, compiler),
-      text: emitData(list),
+      text: list,
       // A merge puts its item first, so going backwards keeps the list's order.
-      descending: emitData(order ? order === 'Descending' : merges !== undefined),
+      descending: order ? order === 'Descending' : merges !== undefined,
       change: compileChanges(loop, depth + 1, compiler),
     });
   });

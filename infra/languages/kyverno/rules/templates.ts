@@ -14,7 +14,7 @@ const INNERMOST = /(?<!\\)\{\{((?:\{[^{}]*\}|[^{}])*)\}\}/;
 const REFERENCE = /(\\?)\$\(([<>]=?|!)?([^ )]+)\)/g;
 
 /** A text in which holes stand for the variables. */
-export interface Holed {
+interface Holed {
   text: string;
   /** The expressions, by hole. They may have holes too. */
   holes: string[];
@@ -92,8 +92,9 @@ export function checked(source: Source, diagnostics: Diagnostics, emit: Emit): E
   }
 }
 
-/** A `jmesPath`, as a Template, or with `onValue` as a Transform. */
-export function compileQuery(source: Source<string>, diagnostics: Diagnostics, onValue = false): Emit {
+/** A `jmesPath`, as a Transform, or without `onValue` as a Template. */
+export function compileQuery(source: Source<string>, diagnostics: Diagnostics, onValue = true): Emit | undefined {
+  if (!source.value) return undefined;
   const holed = cutHoles(source.value.trim());
   return checked(source, diagnostics, (module) => `(s,v)=>${foundCode(holed, module, { onValue })}`);
 }

@@ -1,10 +1,10 @@
 // A rule's `validate`.
 
-import { type Emit, emitData, emitList, emitRecord } from '../../../codegen/module-writer.ts';
+import { type Emit, emitList, emitRecord } from '../../../codegen/module-writer.ts';
 import type { Diagnostics } from '../../../input/diagnostics.ts';
 import { checkSchema } from '../../../input/schema.ts';
 import type { Source } from '../../../input/source.ts';
-import { emitCall } from '../common/run-time.ts';
+import { emitCall } from '../common/index.ts';
 import { compileCel } from './cel.ts';
 import { compileConditions, compileMessage, type RuleBody, type RuleCompiler } from './compiler.ts';
 import { compileLoop } from './context-entries.ts';
@@ -32,18 +32,12 @@ export function validateRule(rule: Source<RuleSpec>, compiler: RuleCompiler): Ru
     ];
   if (cel) return [{ phase, emit: compileCel(rule, compiler), operations: ALL }];
   const wording = compileWording(rule.value.name, source.child('message'), diagnostics);
-  return [
-    {
-      phase,
-      emit: compileChecks(source, wording, 0, compiler),
-      operations: deny || foreach ? ALL : WITH_OBJECT,
-      allowsExisting: true,
-    },
-  ];
+  const emit = compileChecks(source, wording, 0, compiler);
+  return [{ phase, emit, operations: deny || foreach ? ALL : WITH_OBJECT, allowsExisting: true }];
 }
 
 export function compileWording(rule: string, message: Source<string>, diagnostics: Diagnostics): Emit {
-  return emitRecord({ rule: emitData(rule), message: compileMessage(message, diagnostics) });
+  return emitRecord({ rule, message: compileMessage(message, diagnostics) });
 }
 
 export function compileChecks(source: Source<Checks>, wording: Emit, depth: number, compiler: RuleCompiler): Emit {
@@ -62,11 +56,7 @@ export function compileChecks(source: Source<Checks>, wording: Emit, depth: numb
     const loop = source.child('foreach', i);
     if (!checkSchema<Loop & Checks & { elementScope?: boolean }>(loop, CHECK_LOOP, diagnostics)) return [];
     const check = compileChecks(loop, wording, depth + 1, compiler);
-    return emitRecord({
-      ...compileLoop(loop, depth, compiler),
-      elementScope: emitData(loop.value.elementScope),
-      check,
-    });
+    return emitRecord({ ...compileLoop(loop, depth, compiler), elementScope: loop.value.elementScope, check });
   });
   return emitCall('rules/checks.foreachCheck', emitList(loops));
 }

@@ -9,10 +9,10 @@ import type { Roles } from '../../../../lib/languages/kyverno/review.ts';
 import { Diagnostics } from '../../../input/diagnostics.ts';
 import { isManifestFile, listFiles, readText } from '../../../input/files.ts';
 import { checkSchema } from '../../../input/schema.ts';
-import { having, listOf, text } from '../../../input/schema-parts.ts';
+import { anyMapping, anyText, filled, having, listOf, text, texts } from '../../../input/schema-parts.ts';
 import type { Source } from '../../../input/source.ts';
 import { parseDocuments, parseObjects } from '../../../input/yaml.ts';
-import { anyMapping, anyText, dropNulls } from '../../native/documents.ts';
+import { dropNulls } from '../../native/documents.ts';
 
 export interface Expected {
   policy: string;
@@ -94,7 +94,7 @@ const expected = having(
     rule: anyText,
     kind: anyText,
     operation: { enum: ['CREATE', 'UPDATE', 'DELETE'] },
-    resources: listOf(anyText),
+    resources: texts,
     resourceSpecs: listOf(having({ name: text })),
     patchedResources: anyText,
     patchedResource: anyText,
@@ -104,7 +104,7 @@ const expected = having(
 );
 
 const TEST_FILE = having(
-  { policies: paths, results: listOf(expected, { minItems: 1 }) },
+  { policies: paths, results: listOf(expected, filled) },
   {
     ...Object.fromEntries(
       ['resources', 'exceptions', 'paramResources', 'clusterResources', 'targetResources'].map((key) => [key, paths]),

@@ -6,8 +6,7 @@ import { builtInKinds } from '../../../../lib/kubernetes/registry/kinds.ts';
 import type { AdmissionRequest, Operation } from '../../../../lib/kubernetes/request.ts';
 import { pluralOf, splitApiVersion } from '../../../../lib/kubernetes/resources.ts';
 import type { KubernetesObject } from '../../../../lib/kubernetes/types.ts';
-import type { Judging } from '../../../../lib/languages/kyverno/judging.ts';
-import type { Roles, RuleContext, TestOverrides } from '../../../../lib/languages/kyverno/review.ts';
+import type { Judging, Roles, RuleContext, TestOverrides } from '../../../../lib/languages/kyverno/review.ts';
 import type { Generation } from '../../../../lib/policy/generation.ts';
 import { matchesObjectSelectors, matchesRules, selectsNamespace } from '../../../../lib/policy/match.ts';
 import type { Policy } from '../../../../lib/policy/policy.ts';
@@ -56,7 +55,10 @@ export async function outcomesFor(
     policies.filter((each) => each.phase === phase),
   )) {
     // What a MutatingPolicy does to the object at admission is what its test is about.
-    if (isGeneration(policy) && outcomes.some((each) => each.policy.name === policy.name && !each.policy.binding))
+    if (
+      (policy.phase as string) === 'generate' &&
+      outcomes.some((each) => each.policy.name === policy.name && !each.policy.binding)
+    )
       continue;
     const { request, ...given } = inputsFor(policy, object, operation, setting);
     const namespace = state.find(({ kind, metadata }) => kind === 'Namespace' && metadata.name === request.namespace);
@@ -79,11 +81,11 @@ export async function outcomesFor(
 }
 
 async function outcomeOf(
-  policy: Policy,
+  policy: Policy | Generation,
   request: AdmissionRequest,
   context: RuleContext,
 ): Promise<Omit<RuleOutcome, 'policy'> | undefined> {
-  if (isGeneration(policy)) return generated(policy as object as Generation, request, context);
+  if (policy.phase === 'generate') return generated(policy, request, context);
   const object = policy.phase === 'mutate' ? await policy.mutate(request, context) : request.object;
   if (object !== request.object) return { status: 'pass', object };
   const { verdictOn } = policy as Partial<Judging>;
@@ -98,10 +100,6 @@ async function outcomeOf(
   return first
     ? { status: first.error && !policy.binding ? 'error' : 'fail', message: first.message }
     : { status: 'pass' };
-}
-
-function isGeneration({ phase }: Policy | Generation): boolean {
-  return phase === 'generate';
 }
 
 async function generated(

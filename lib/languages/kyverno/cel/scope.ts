@@ -2,12 +2,12 @@
 
 import type { ResourceType } from '../../../kubernetes/resources.ts';
 import { Boxed } from '../../cel/values.ts';
-import type { Logic } from '../../native/definition.ts';
 import { Fault } from '../../native/faults.ts';
+import type { Logic } from '../../native/scope.ts';
 import { Scope } from '../../native/scope.ts';
 import { type Annotation, evaluateAnnotations, meetsConditions, publishAnnotations } from '../../native/steps.ts';
-import { isValid, type Validity } from '../exceptions.ts';
 import type { Review } from '../review.ts';
+import { isValid, type Validity } from '../review.ts';
 
 export interface CelException extends Validity {
   /** Its match conditions. */

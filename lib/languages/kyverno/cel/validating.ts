@@ -1,11 +1,11 @@
 import type { ValidatingPolicy } from '../../../policy/policy.ts';
 import { changesTemplate, inTemplate, workloadOf } from '../../../policy/workloads.ts';
-import type { ValidatingLogic } from '../../native/definition.ts';
 import { Fault } from '../../native/faults.ts';
+import type { ValidatingLogic } from '../../native/scope.ts';
 import { meetsConditions } from '../../native/steps.ts';
 import { judge } from '../../native/validating.ts';
-import { type Judging, judging, type Verdict } from '../judging.ts';
 import type { Review } from '../review.ts';
+import { type Judging, judging, type Verdict } from '../review.ts';
 import { isCleanup, isReplicaSetUpkeep } from '../upkeep.ts';
 import { annotate, coveringExceptions, type KyvernoLogic, KyvernoScope } from './scope.ts';
 

@@ -19,7 +19,7 @@ export interface Findings {
   outage?: RegistryUnavailable;
 }
 
-export interface Inquiry {
+interface Inquiry {
   attestors: readonly Attestor[];
   /** The predicate types to read. */
   types: readonly string[];

@@ -10,7 +10,7 @@ import { describeImage } from '../../jmespath/images.ts';
 import { replacedAt } from '../cel/autogen.ts';
 import { stepsToPod } from '../variables.ts';
 
-export interface Extractor {
+interface Extractor {
   /** The steps to each image. `*` is every item. */
   steps: readonly string[];
   /** Makes an image of the text that stands there. */

@@ -13,9 +13,8 @@ import { once, remembered } from '../../../support/remembered.ts';
 import { Account, evaluate, evaluateNested, type Program } from '../../cel/program.ts';
 import { Failure, isList, type List, noOverload, type Value } from '../../cel/values.ts';
 import { describeImage } from '../../jmespath/images.ts';
-import type { ValidatingLogic } from '../../native/definition.ts';
 import { Fault, throwIfFault } from '../../native/faults.ts';
-import type { Scope } from '../../native/scope.ts';
+import type { Scope, ValidatingLogic } from '../../native/scope.ts';
 import { meetsConditions } from '../../native/steps.ts';
 import { judge } from '../../native/validating.ts';
 import { mutateTemplate } from '../cel/autogen.ts';
@@ -36,7 +35,7 @@ export interface CosignAttestor {
   annotations?: Record<string, string>;
 }
 
-export interface ImageSettings {
+interface ImageSettings {
   /** The source of a RegExp for each glob, or a program over `ref`. With none, every image matches. */
   matchers: readonly (string | Program)[];
   extractors: readonly { name: string; program: Program<Scope> }[];

@@ -46,7 +46,7 @@ export interface ImageVerification {
   repository?: string;
 }
 
-export interface ImageEntry {
+interface ImageEntry {
   settings: Template<ImageVerification>;
   mutateDigest: boolean;
   verifyDigest: boolean;

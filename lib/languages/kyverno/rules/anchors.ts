@@ -1,7 +1,7 @@
 import type { Json } from '../../../json/json.ts';
 
 /** By the sign before the parenthesis: conditional, global, negation, add if absent, equality and existence. */
-export type AnchorSign = '' | '<' | 'X' | '+' | '=' | '^';
+type AnchorSign = '' | '<' | 'X' | '+' | '=' | '^';
 
 export interface PatternKey {
   /** Undefined for a plain key. */

@@ -1,8 +1,8 @@
 // CEL inside a ClusterPolicy: `validate.cel`, and the policy's own match conditions.
 
-import type { Logic, ValidatingLogic } from '../../native/definition.ts';
 import { Fault, throwIfFault } from '../../native/faults.ts';
 import { findParams, type ParamSource } from '../../native/params.ts';
+import type { Logic, ValidatingLogic } from '../../native/scope.ts';
 import { Scope } from '../../native/scope.ts';
 import { meetsConditions } from '../../native/steps.ts';
 import { judge } from '../../native/validating.ts';

@@ -3,7 +3,7 @@
 import { isRecord, type Json } from '../../../json/json.ts';
 import { attempt, EvaluationError } from '../../jmespath/meter.ts';
 import type { Result } from '../../jmespath/operators.ts';
-import type { Verdict } from '../judging.ts';
+import type { Verdict } from '../review.ts';
 import type { ContextEntry, Template, Variables } from '../variables.ts';
 import { type Conditions, conditionsMet } from './conditions.ts';
 import { asContainer, compilePattern, isSkip, type Matcher, type Mismatch, Walk } from './patterns.ts';
@@ -29,7 +29,7 @@ export interface Subject {
 /** Throws an EvaluationError, which counts under the policy's `failurePolicy`. */
 export type Check = (variables: Variables, subject: Subject) => Verdict;
 
-export interface Wording {
+interface Wording {
   rule: string;
   message?: Template<string>;
 }

@@ -7,7 +7,7 @@ import type { PureMutator } from '../../../policy/policy.ts';
 import { once } from '../../../support/remembered.ts';
 import { startMeter } from '../../jmespath/meter.ts';
 import { found } from '../../jmespath/operators.ts';
-import type { Judging } from '../judging.ts';
+import type { Judging } from '../review.ts';
 import { type Review, settleReview } from '../review.ts';
 import { isOwnedReplicaSet, sparingJobTemplate, sparingPodSpec } from '../upkeep.ts';
 import type { Variables } from '../variables.ts';
@@ -18,7 +18,7 @@ import { enter, isMatched, type Rule, type Rules, rulesFor, waiversFor } from '.
 /** Gives a new object, which shares what is unchanged. Throws an EvaluationError. */
 export type Change = (variables: Variables, object: JsonObject) => JsonObject;
 
-export interface MutateRule extends Rule<Change> {
+interface MutateRule extends Rule<Change> {
   autogen: boolean;
   /** It names managed fields, which are otherwise left unread. */
   touchesManagedFields: boolean;

@@ -1,8 +1,8 @@
 // What every rule of a ClusterPolicy does before its own work: matching, context, preconditions and exceptions.
 
 import { attempt, EvaluationError } from '../../jmespath/meter.ts';
-import { isValid, type Validity } from '../exceptions.ts';
 import type { Review } from '../review.ts';
+import { isValid, type Validity } from '../review.ts';
 import { type ContextEntry, Variables } from '../variables.ts';
 import type { Waiver } from './checks.ts';
 import { type Conditions, conditionsMet } from './conditions.ts';

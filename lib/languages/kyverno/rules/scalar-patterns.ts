@@ -7,7 +7,7 @@ import { spendOnText } from '../../jmespath/meter.ts';
 import { isNumber, parseNumber } from '../../jmespath/operators.ts';
 import { matchesWildcard } from '../../jmespath/wildcard.ts';
 
-export type ScalarTest = (value: Json) => boolean;
+type ScalarTest = (value: Json) => boolean;
 
 const RANGE = /^([-+]?\d+(?:\.\d+)?[A-Za-z]*)(!?)-([-+]?\d+(?:\.\d+)?[A-Za-z]*)$/;
 

@@ -8,8 +8,8 @@ import type { ValidatingPolicy, Violation } from '../../../policy/policy.ts';
 import { SummarizedError } from '../../../support/errors.ts';
 import { startMeter } from '../../jmespath/meter.ts';
 import { matchesAny } from '../../jmespath/wildcard.ts';
-import { type ContainerViolation, type Judging, judging, type Verdict } from '../judging.ts';
 import type { Review } from '../review.ts';
+import { type ContainerViolation, type Judging, judging, type Verdict } from '../review.ts';
 import { isCleanup, isReplicaSetUpkeep } from '../upkeep.ts';
 import type { Variables } from '../variables.ts';
 import type { Check, Subject } from './checks.ts';
@@ -23,7 +23,7 @@ export interface ActionChoice {
   enforce: boolean;
 }
 
-export interface ValidateRule extends Rule<Check> {
+interface ValidateRule extends Rule<Check> {
   actions: readonly ActionChoice[];
   /** An update passes when the old object fails the rule too. */
   allowsExisting: boolean;

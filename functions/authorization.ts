@@ -1,4 +1,5 @@
-import { accessRecord, decideAccess } from '../lib/authorization/chain.ts';
+import { decideAccess } from '../lib/authorization/chain.ts';
+import { accessRecord } from '../lib/authorization/log-record.ts';
 import { ACCESS_TIMEOUT_SECONDS, readAccessReview, writeAccessResponse } from '../lib/authorization/review.ts';
 import type { Fleet } from '../lib/fleet/fleet.ts';
 import type { ChainLink } from '../lib/policy/authorizer.ts';

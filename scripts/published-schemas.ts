@@ -1,21 +1,21 @@
-import type { OpenApiSchema } from '../lib/kubernetes/registry/crds.ts';
-
-import type { startControlPlane } from '../test/support/control-plane.ts';
+import type { OpenApiSchema } from '../lib/kubernetes/registry/openapi-schema.ts';
 
 export type Published = OpenApiSchema & { 'x-kubernetes-group-version-kind'?: Record<string, string>[] };
 
-interface GroupVersion {
+export interface GroupVersion {
   /** Such as `api/v1` or `apis/apps/v1`. */
   path: string;
   group: string;
   version: string;
 }
 
-export type Plane = Awaited<ReturnType<typeof startControlPlane>>;
+interface Server {
+  api(method: string, path: string): Promise<{ text: string }>;
+}
 
 /** The group versions that an API server serves, and all their OpenAPI schemas by name. */
 export async function readPublished(
-  server: Plane,
+  server: Server,
 ): Promise<{ groupVersions: GroupVersion[]; schemas: Record<string, Published> }> {
   const read = async (path: string) => JSON.parse((await server.api('GET', path)).text);
   const groupVersions: GroupVersion[] = [];

@@ -5,7 +5,7 @@ import { Deadline } from '../../lib/support/deadline.ts';
 import { messageOf } from '../../lib/support/errors.ts';
 import { UserError } from '../input/diagnostics.ts';
 import { type QuestionOptions, toQuestion } from '../offline/access-question.ts';
-import { describeStep } from '../operate/report/explanation.ts';
+import { describeStep } from '../operate/report/steps.ts';
 import type { ClusterEntry } from '../project/fleet-schema.ts';
 import { instantiate, type ProjectModule } from '../project/instantiate.ts';
 import type { Project } from '../project/project.ts';

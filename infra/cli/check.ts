@@ -1,22 +1,24 @@
 import { groupsOf, ORDINARY_USER } from '../../lib/background/offline/request.ts';
 import { type Diagnostic, Diagnostics, UserError } from '../input/diagnostics.ts';
 import { isCrd } from '../kubernetes/special-kinds.ts';
-import { type Checked, checkObjects, readManifests } from '../offline/check/check.ts';
+import { type Checked, checkObjects } from '../offline/check/check.ts';
+import { readManifests } from '../offline/check/inputs.ts';
+import { formatJson } from '../offline/check/json.ts';
+import { formatJunit } from '../offline/check/junit.ts';
+import { formatSarif } from '../offline/check/sarif.ts';
 import {
   type CheckedByCluster,
   type Format,
-  formatJson,
-  formatJunit,
   severalAsJson,
   severalAsOne,
   severalAsText,
-} from '../offline/check/formats.ts';
-import { formatSarif } from '../offline/check/sarif.ts';
+} from '../offline/check/several.ts';
 import { formatQuietly, formatText } from '../offline/check/text.ts';
 import { OfflineCluster } from '../offline/offline-cluster.ts';
+import { findClusterOrFirst } from '../project/find-cluster.ts';
 import { instantiate } from '../project/instantiate.ts';
 import { loadProject } from '../project/load.ts';
-import { type ClusterChoice, findClusterOrFirst, isFleetWide, selectClusters } from '../project/select-clusters.ts';
+import { type ClusterChoice, isFleetWide, selectClusters } from '../project/select-clusters.ts';
 import { printDiagnostics } from '../terminal/output.ts';
 import { withClusterOptions } from './cluster-options.ts';
 import { type Command, collect, EXIT, projectDirOf, projectOf } from './command.ts';

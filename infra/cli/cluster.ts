@@ -4,13 +4,13 @@ import { Option } from 'commander';
 import { hashCredential } from '../../lib/fleet/credentials.ts';
 import type { Credential, CredentialKind } from '../../lib/fleet/definition.ts';
 import { isLabel } from '../../lib/kubernetes/labels.ts';
+import { readCertificates } from '../input/certificates.ts';
 import { Diagnostics, UserError } from '../input/diagnostics.ts';
 import { withProjectLock } from '../input/lock.ts';
-import { readCertificates } from '../input/named-files.ts';
 import { FleetEditor } from '../project/edit-fleet.ts';
+import { findCluster } from '../project/find-cluster.ts';
 import { fleetFileName, readFleetFile } from '../project/fleet-file.ts';
 import { CLUSTER_NAME, type ClusterEntry } from '../project/fleet-schema.ts';
-import { findCluster } from '../project/select-clusters.ts';
 import { findStage } from '../project/stages.ts';
 import { secretNameOf, type TokenStore } from '../project/token-store.ts';
 import {

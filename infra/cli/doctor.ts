@@ -1,7 +1,7 @@
 import type { TargetOptions } from '../deploy/manifests/target.ts';
+import { readCertificates } from '../input/certificates.ts';
 import { UserError } from '../input/diagnostics.ts';
 import { readText } from '../input/files.ts';
-import { readCertificates } from '../input/named-files.ts';
 import { connect } from '../kubernetes/kubeconfig/connect.ts';
 import { checkCredential } from '../operate/doctor/credential.ts';
 import { checkConfiguration, checkReader } from '../operate/installation/configuration.ts';

@@ -1,10 +1,11 @@
 import { existsSync, lstatSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { UserError } from '../input/diagnostics.ts';
+import { editorSchema } from '../operate/init/editor-schema.ts';
 import { installedFrom, packSelf, TARBALL_NAME } from '../operate/init/own-package.ts';
-import { editorSchema, scaffold, TOOLS } from '../operate/init/scaffold.ts';
+import { scaffold, TOOLS } from '../operate/init/scaffold.ts';
 import { paint } from '../terminal/output.ts';
-import { shellLine } from '../terminal/words.ts';
+import { shellLine } from '../terminal/shell.ts';
 import { type Command, projectDirOf } from './command.ts';
 
 interface Options {

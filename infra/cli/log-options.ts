@@ -2,7 +2,8 @@
 
 import { InvalidArgumentError, Option } from 'commander';
 import { UserError } from '../input/diagnostics.ts';
-import { type DecisionLine, type FailureLine, parseLine, readCloudWatch, readFiles } from '../operate/report/lines.ts';
+import { type DecisionLine, type FailureLine, parseLine } from '../operate/report/lines.ts';
+import { readCloudWatch, readFiles } from '../operate/report/sources.ts';
 import { FUNCTIONS } from '../project/project.ts';
 import { printWarning } from '../terminal/output.ts';
 import { plural } from '../terminal/words.ts';

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { Option } from 'commander';
-import { readCertificates } from '../input/named-files.ts';
+import { readCertificates } from '../input/certificates.ts';
 import { findMembers, type RolloutSettings } from '../operate/rollout/members.ts';
 import { ServerlessStacks } from '../operate/rollout/serverless-stacks.ts';
 import { DrivenStacks } from '../operate/rollout/stacks.ts';

@@ -3,15 +3,15 @@ import type { Server } from 'node:https';
 import { type AddressInfo, isIPv6, Server as NetServer } from 'node:net';
 import { createSecureContext } from 'node:tls';
 import { surviveStrayErrors } from '../../functions/stray-errors.ts';
+import { readCertificates } from '../input/certificates.ts';
 import { UserError } from '../input/diagnostics.ts';
 import { readText } from '../input/files.ts';
 import { isLoopback } from '../input/loopback.ts';
-import { readCertificates } from '../input/named-files.ts';
 import type { KeyPair } from '../operate/serve/certificates.ts';
 import { exampleCall } from '../operate/serve/example.ts';
 import { ServedProject } from '../operate/serve/served-project.ts';
 import { createGateway } from '../operate/serve/server.ts';
-import { DEPARTING_VARIABLE } from '../project/narrow.ts';
+import { DEPARTING_VARIABLE } from '../project/departing-clusters.ts';
 import { printError } from '../terminal/output.ts';
 import { type Command, collect, projectDirOf, wholeNumber } from './command.ts';
 

@@ -2,7 +2,7 @@ import { appliedTarget, readApplied } from '../../lib/installation/applied.ts';
 import { remembered } from '../../lib/support/remembered.ts';
 import { targetFor } from '../deploy/manifests/cluster-objects.ts';
 import type { TargetOptions } from '../deploy/manifests/target.ts';
-import { readCertificates } from '../input/named-files.ts';
+import { readCertificates } from '../input/certificates.ts';
 import { connect } from '../kubernetes/kubeconfig/connect.ts';
 import { deployedBuild, type State, staleness } from '../operate/apply/status.ts';
 import { examine } from '../operate/installation/installation.ts';
@@ -10,8 +10,8 @@ import { instantiate } from '../project/instantiate.ts';
 import { selectClusters } from '../project/select-clusters.ts';
 import { stageOf } from '../project/stages.ts';
 import type { Style } from '../terminal/output.ts';
-import { type TableCell, tableLines } from '../terminal/output.ts';
 import { sideBySide } from '../terminal/side-by-side.ts';
+import { type TableCell, tableLines } from '../terminal/table.ts';
 import { type ClusterOptions, contextOf, withKubeconfigOptions, withTargetOptions } from './cluster-options.ts';
 import { type Command, EXIT, projectOf } from './command.ts';
 

@@ -1,6 +1,7 @@
-import { formatInspection, inspectImage } from '../operate/verify/inspect.ts';
+import { inspectImage } from '../operate/verify/inspect.ts';
+import { formatInspection } from '../operate/verify/text.ts';
+import { findClusterOrFirst } from '../project/find-cluster.ts';
 import { instantiate } from '../project/instantiate.ts';
-import { findClusterOrFirst } from '../project/select-clusters.ts';
 import { type Command, EXIT, projectOf } from './command.ts';
 
 interface Options {

@@ -1,15 +1,5 @@
-import {
-  chmodSync,
-  existsSync,
-  readdirSync,
-  readFileSync,
-  realpathSync,
-  renameSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
 import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 import { UserError } from './diagnostics.ts';
 
@@ -49,22 +39,4 @@ export function listFiles(path: string): string[] {
 
 export function isManifestFile(path: string): boolean {
   return /\.(ya?ml|json)$/i.test(path);
-}
-
-/**
- * Leaves either the old content or the new, whatever fails. A link stays a link, and the file keeps its mode unless
- * one is given. write-file-atomic will not do, since it takes a short write for a success.
- */
-export function replaceFile(path: string, content: string, mode?: number): void {
-  const target = existsSync(path) ? realpathSync(path) : path;
-  const draft = join(dirname(target), `.${basename(target)}.${process.pid}.tmp`);
-  const wanted = mode ?? statSync(target, { throwIfNoEntry: false })?.mode;
-  try {
-    writeFileSync(draft, content, { mode: wanted, flush: true });
-    // The umask narrows the mode above.
-    if (wanted !== undefined) chmodSync(draft, wanted);
-    renameSync(draft, target);
-  } finally {
-    rmSync(draft, { force: true });
-  }
 }

@@ -1,4 +1,3 @@
-import { X509Certificate } from 'node:crypto';
 import { resolve } from 'node:path';
 import { type Diagnostics, UserError } from './diagnostics.ts';
 import { readText } from './files.ts';
@@ -20,19 +19,4 @@ export function readNamedFile(
     diagnostics.error(source.at(), `cannot read ${source.value}: ${cause}`);
     return undefined;
   }
-}
-
-/** Only the certificates, so that a key in the same file never reaches a cluster. */
-export function readCertificates(file: string): string {
-  const blocks = readText(file).match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g);
-  try {
-    return (blocks ?? ['']).map((block) => new X509Certificate(block).toString()).join('');
-  } catch {
-    throw new UserError(`${file} holds no certificate in PEM form`);
-  }
-}
-
-/** Only the certificates of the PEM file that `source` names: a key beside them stays out of bundles. */
-export function loadAuthority(source: Source, projectDir: string, diagnostics: Diagnostics): string | undefined {
-  return readNamedFile(source, projectDir, diagnostics, readCertificates);
 }

@@ -1,6 +1,6 @@
 import { mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { replaceFile } from './files.ts';
+import { replaceFile } from './replace-file.ts';
 
 /** A path in the project's folder for secrets and build output. */
 export function privatePath(projectDir: string, ...steps: string[]): string {

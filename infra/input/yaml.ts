@@ -4,7 +4,8 @@ import { isRecord, nestsDeeperThan, parseJson, stringifyJson } from '../../lib/j
 import { MAX_NESTING } from '../../lib/kubernetes/limits.ts';
 import type { Diagnostics, Position } from './diagnostics.ts';
 import { readText } from './files.ts';
-import { type Piece, parseLeniently, refuseAmbiguity, splitDocuments } from './kubectl-syntax.ts';
+import { type Piece, splitDocuments } from './kubectl-documents.ts';
+import { parseLeniently, refuseAmbiguity } from './kubectl-syntax.ts';
 import { UnreadableYaml, ValueReader } from './kubectl-values.ts';
 import { locateIn, type Source, sourceOf } from './source.ts';
 

@@ -15,7 +15,7 @@ export interface MatchResources {
 
 export type Action = 'Deny' | 'Warn' | 'Audit';
 
-interface NamedExpression {
+export interface NamedExpression {
   name: string;
   expression: string;
 }

@@ -1,5 +1,5 @@
 import { setOwn } from '../../lib/json/json.ts';
-import type { OpenApiSchema } from '../../lib/kubernetes/registry/crds.ts';
+import type { OpenApiSchema } from '../../lib/kubernetes/registry/openapi-schema.ts';
 import type { ListShape, ShapeRef, StructShape } from '../../lib/kubernetes/shape.ts';
 
 const LEAVES: Record<string, ShapeRef> = {

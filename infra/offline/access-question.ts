@@ -1,9 +1,9 @@
 // The question that the API server would ask for kubectl's arguments.
 
+import { parseFieldSelector } from '../../lib/authorization/field-selector.ts';
 import { toAccessRequest } from '../../lib/authorization/review.ts';
 import { groupsOf } from '../../lib/background/offline/request.ts';
 import type { AccessRequest } from '../../lib/kubernetes/access-request.ts';
-import { parseFieldSelector } from '../../lib/kubernetes/access-request.ts';
 import { UserError } from '../input/diagnostics.ts';
 import { findResource } from '../project/authorization/resource-names.ts';
 

@@ -6,17 +6,13 @@ import { podRefusals, runPhases } from '../../lib/background/offline/phases.ts';
 import { outagesIn, withoutOutages } from '../../lib/background/offline/registry-outages.ts';
 import { requestFor } from '../../lib/background/offline/request.ts';
 import { exclusionOf } from '../../lib/fleet/exclusions.ts';
-import { PHASES } from '../../lib/fleet/plan.ts';
 import type { FieldNote } from '../../lib/kubernetes/registry/field-notes.ts';
-import { registryOf, servedAs } from '../../lib/kubernetes/registry/index.ts';
-import { builtInKinds } from '../../lib/kubernetes/registry/kinds.ts';
-import type { AdmissionRequest, GroupVersionResource, Operation, UserInfo } from '../../lib/kubernetes/request.ts';
-import { pluralOf, splitApiVersion } from '../../lib/kubernetes/resources.ts';
-import { splitResource } from '../../lib/kubernetes/rule.ts';
+import { registryOf } from '../../lib/kubernetes/registry/index.ts';
+import type { Operation, UserInfo } from '../../lib/kubernetes/request.ts';
 import type { KubernetesObject } from '../../lib/kubernetes/types.ts';
-import { matchesRules } from '../../lib/policy/match.ts';
-import { didYouMean } from '../input/diagnostics.ts';
+import { type Destination, destinationOf } from './destination.ts';
 import type { OfflineCluster } from './offline-cluster.ts';
+import { unconvertedPolicies } from './versions.ts';
 
 export interface Submission {
   manifest: KubernetesObject;
@@ -118,83 +114,4 @@ export async function admit(submission: Submission, offline: OfflineCluster): Pr
 function placed(manifest: KubernetesObject, { namespaced }: Destination, namespace: string): KubernetesObject {
   if (!namespaced || manifest.metadata?.namespace) return manifest;
   return { ...manifest, metadata: { ...manifest.metadata, namespace } };
-}
-
-/** Says which policies the API server would convert this request for. Only it can convert. */
-function unconvertedPolicies(request: AdmissionRequest, { fleet, cluster, crds }: OfflineCluster): string[] {
-  const { group, version, kind } = request.kind;
-  const policies = PHASES.flatMap((phase) => fleet.plan(cluster, phase).policies);
-  return policies.flatMap(({ policy: { name, match } }) => {
-    if (match.matchPolicy === 'Exact' || matchesRules(match, request)) return [];
-    const wanted = match.rules
-      .flatMap(({ apiVersions }) => apiVersions)
-      .find(
-        (other) =>
-          other !== version &&
-          matchesRules(match, { ...request, resource: { ...request.resource, version: other } }) &&
-          servedAs(`${group}/${other}`, kind, crds),
-      );
-    return wanted
-      ? `[${name}] judges this as ${group}/${wanted}, and only an API server can convert it: write it in that version`
-      : [];
-  });
-}
-
-/** Where kubectl would send a manifest, which it learns from the cluster and we from what we know. */
-interface Destination {
-  resource: GroupVersionResource;
-  subResource?: string;
-  namespaced: boolean;
-  /** Says what was assumed, for a custom kind with no CRD. */
-  guess?: string;
-  /** Says why no cluster would take it. */
-  problem?: string;
-}
-
-export function destinationOf(
-  { apiVersion, kind }: KubernetesObject,
-  named: string | undefined,
-  crds: readonly unknown[],
-): Destination {
-  if (named) return namedDestination(named, apiVersion);
-  const groupVersion = splitApiVersion(apiVersion);
-  const known = servedAs(apiVersion, kind, crds);
-  const resource = { ...groupVersion, resource: known?.resource ?? pluralOf({ kind }) };
-  if (known) return { resource, namespaced: known.namespaced };
-
-  const kinds = builtInKinds().kinds.filter((other) => !other.resource.includes('/'));
-  // A custom resource's group always has a dot.
-  if (groupVersion.group.includes('.') && !kinds.some(({ group }) => group === groupVersion.group)) {
-    return {
-      resource,
-      namespaced: true,
-      guess: `no CRD defines ${kind} here, so it was taken for the namespaced resource "${resource.resource}", with no defaults`,
-    };
-  }
-  const served = kinds.find((other) => other.kind === kind);
-  const names = kinds.map((other) => other.kind);
-  const advice = served ? `use ${served.apiVersion}` : didYouMean(kind, names);
-  return {
-    resource,
-    namespaced: true,
-    problem: `Kubernetes serves no ${kind} in ${apiVersion}${advice ? `: ${advice}` : ''}`,
-  };
-}
-
-function namedDestination(named: string, apiVersion: string): Destination {
-  const [qualified, subResource] = splitResource(named);
-  const [resource = '', ...labels] = qualified.split('.');
-  const group = labels.join('.');
-  const parent = builtInKinds().kinds.find((kind) => kind.resource === resource && kind.group === group);
-  const { version } = splitApiVersion(parent?.apiVersion ?? apiVersion);
-  const problem =
-    parent || group.includes('.')
-      ? undefined
-      : `Kubernetes serves no resource "${qualified}": write it as in pods/exec or deployments.apps/scale`;
-  return {
-    resource: { group, version, resource },
-    subResource: subResource || undefined,
-    namespaced: parent?.namespaced ?? true,
-    problem,
-  };
 }

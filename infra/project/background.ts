@@ -5,9 +5,9 @@ import { policiesOf } from '../../lib/fleet/exceptions.ts';
 import type { ModuleWriter } from '../codegen/module-writer.ts';
 import type { Diagnostics } from '../input/diagnostics.ts';
 import { firstFew } from '../terminal/words.ts';
+import { BACKGROUND_DEFAULTS } from './background-schema.ts';
 import { appliesTo, type ConfiguredPolicy } from './configured-policies.ts';
 import type { ClusterEntry } from './fleet-schema.ts';
-import { BACKGROUND_DEFAULTS } from './fleet-schema.ts';
 import type { Project } from './project.ts';
 import type { LoadedState } from './state/index.ts';
 

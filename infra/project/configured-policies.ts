@@ -7,7 +7,7 @@ import { didYouMean, type Position } from '../input/diagnostics.ts';
 import { checkSchema } from '../input/schema.ts';
 import { type Source, sourceOf } from '../input/source.ts';
 import type { CatalogPolicy, EntryContext, PolicyInstance } from '../languages/language.ts';
-import { describeContact } from './catalog/documents.ts';
+import { describeContact } from './catalog/contacts.ts';
 import type { FleetFile, PolicyEntry } from './fleet-schema.ts';
 
 /** One instance of a policy with the settings of one `policies:` entry, or with the defaults if it has no entry. */

@@ -3,7 +3,8 @@ import { type Document, isAlias, isMap, isSeq, parseDocument, type YAMLMap, type
 import type { Credential } from '../../lib/fleet/definition.ts';
 import type { Labels } from '../../lib/kubernetes/selector.ts';
 import { UserError } from '../input/diagnostics.ts';
-import { readText, replaceFile } from '../input/files.ts';
+import { readText } from '../input/files.ts';
+import { replaceFile } from '../input/replace-file.ts';
 import { fleetFileName } from './fleet-file.ts';
 import type { ClusterEntry, PolicyEntry } from './fleet-schema.ts';
 
@@ -78,7 +79,7 @@ export class FleetEditor {
   #credentials(index: number, current: readonly Credential[]): YAMLSeq {
     const cluster = this.#cluster(index, 'credential');
     const own = cluster.get('credentials', true);
-    if (isSeq(own) && !own.anchor && own.items.length > 0) return own;
+    if (isSeq(own) && !isAlias(own) && !own.anchor && own.items.length > 0) return own;
     const list = this.#document.createNode(current) as YAMLSeq;
     cluster.set('credentials', list);
     return list;

@@ -3,7 +3,6 @@ import type { JsonSchema } from '../../lib/policy/policy.ts';
 import {
   awsRegion,
   contactKeys,
-  described,
   dnsLabel,
   flag,
   labelSelector,
@@ -16,31 +15,10 @@ import {
   text,
 } from '../input/schema-parts.ts';
 import { authorizersSchema } from './authorization/index.ts';
+import { type BackgroundSettings, backgroundSchema } from './background-schema.ts';
 import { type RegistryEntry, registriesSchema } from './registries.ts';
 import { stateSchema } from './state/index.ts';
 import { type TokenStore, tokenStoreSchema } from './token-store.ts';
-
-/** The fleet file's `background`. */
-interface BackgroundSettings {
-  repairMinutes?: number;
-  scanHours?: number;
-  keepScansDays?: number;
-}
-
-export const BACKGROUND_DEFAULTS = { repairMinutes: 5, keepScansDays: 400 };
-
-const count = (maximum: number, description: string): JsonSchema => ({
-  type: 'integer',
-  minimum: 1,
-  maximum,
-  description,
-});
-
-const backgroundSchema: JsonSchema = mapping({
-  repairMinutes: count(1440, 'the time between two passes over generated objects: 5 unless given'),
-  scanHours: count(168, 'the time between two scans of each cluster with live state: no scans unless given'),
-  keepScansDays: count(3650, "how long each day's scan is kept: 400 unless given"),
-});
 
 export interface ClusterEntry extends Cluster {
   state?: object;
@@ -93,6 +71,7 @@ export interface FleetFile {
   authorizers?: unknown[];
 }
 
+const described = (schema: JsonSchema, description: string): JsonSchema => ({ ...schema, description });
 const someOf = (items: JsonSchema): JsonSchema => listOf(items, { minItems: 1 });
 
 export const CLUSTER_NAME = '^[A-Za-z0-9]([-\\w.]{0,98}[A-Za-z0-9])?$';

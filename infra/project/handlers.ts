@@ -3,7 +3,7 @@ import { backgroundClusters, emitBackground } from './background.ts';
 import { FUNCTIONS, type FunctionName, type Project } from './project.ts';
 import { buildIdOf, projectModule } from './project-module.ts';
 
-interface BuiltHandlers {
+export interface BuiltHandlers {
   buildId: string;
   /** Each is a whole ES module that exports `handler`. */
   code: Record<FunctionName, string>;

@@ -1,12 +1,10 @@
 import type { Generations } from '../../lib/background/generation/pass.ts';
-import { Fleet } from '../../lib/fleet/fleet.ts';
-import type { ImageSource } from '../../lib/images/source.ts';
-import { type ImagePolicy, withImages } from '../../lib/policy/with-images.ts';
 import { bundle } from '../codegen/bundle.ts';
 import { importCode } from '../codegen/import-code.ts';
 import { ModuleWriter } from '../codegen/module-writer.ts';
 import { NAMESPACES } from '../kubernetes/special-kinds.ts';
 import { emitGenerations } from './background.ts';
+import { withImageSource } from './image-source.ts';
 import { FUNCTIONS, type Project } from './project.ts';
 import { buildIdOf, projectModule } from './project-module.ts';
 
@@ -30,19 +28,4 @@ export async function instantiateGenerations(project: Project): Promise<Generati
 async function importModule<T>(name: string, source: string, { dir, codeFiles }: Project): Promise<T> {
   const { code, sourceMap } = await bundle({ projectDir: dir, projectModule: source, sourceMap: codeFiles.length > 0 });
   return importCode<T>(name, code, sourceMap);
-}
-
-/** The same fleet, with its image policies asking another source. That is made only if there is such a policy. */
-export function withImageSource(fleet: Fleet, make: () => ImageSource): Fleet {
-  const { policies } = fleet.definition;
-  if (!policies.some(({ policy }) => asksRegistries(policy))) return fleet;
-  const source = make();
-  const redirected = policies.map((configured) =>
-    asksRegistries(configured.policy) ? { ...configured, policy: withImages(configured.policy, source) } : configured,
-  );
-  return new Fleet({ ...fleet.definition, policies: redirected });
-}
-
-function asksRegistries({ bare }: ImagePolicy): boolean {
-  return bare !== undefined;
 }

@@ -6,8 +6,3 @@ export function plural(count: number, noun: string, nouns: string = `${noun}s`):
 export function firstFew(names: readonly string[]): string {
   return names.slice(0, 3).join(', ') + (names.length > 3 ? ` and ${names.length - 3} more` : '');
 }
-
-/** A command that can be pasted into a POSIX shell, whatever its words hold. */
-export function shellLine(words: readonly string[]): string {
-  return words.map((word) => (/^[-\w./:=@]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`)).join(' ');
-}

@@ -2,7 +2,7 @@ import { ACCESS_REVIEWS } from '../cluster/scoped.ts';
 import type { StateSource } from '../cluster/state.ts';
 import type { AppliedEntry } from '../fleet/scope.ts';
 import { pluralOf, type ResourceType } from '../kubernetes/resources.ts';
-import { NotGranted } from '../policy/violations.ts';
+import { NotGranted } from '../policy/not-granted.ts';
 
 /** The same state, in which a failed read that the applied reader role does not allow yet is a NotGranted. */
 export function withAppliedRights(source: StateSource, { lacksRight }: AppliedEntry): StateSource {

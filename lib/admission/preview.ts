@@ -7,7 +7,7 @@ import { withoutSharedUnread } from '../kubernetes/managed-fields.ts';
 import type { AdmissionRequest } from '../kubernetes/request.ts';
 import { follows, isCovered, isSatisfiable, requirementsOf } from '../kubernetes/selector-logic.ts';
 import type { KubernetesObject } from '../kubernetes/types.ts';
-import { selectsNamespace } from '../policy/match.ts';
+import { selectsNamespace } from '../policy/namespace-selection.ts';
 import type { Evaluation, Preview } from './evaluation.ts';
 import { runMutations } from './mutate.ts';
 import { namespaceLabelsFor } from './namespace-labels.ts';

@@ -5,7 +5,7 @@ import { exclusionOf } from '../fleet/exclusions.ts';
 import type { PlannedPolicy } from '../fleet/plan.ts';
 import type { StaleEntry } from '../fleet/stale-entry.ts';
 import type { AdmissionRequest } from '../kubernetes/request.ts';
-import { selectsNamespace } from '../policy/match.ts';
+import { selectsNamespace } from '../policy/namespace-selection.ts';
 import { acts, atMostWarning, type PolicyResult } from './decision.ts';
 import type { Evaluation } from './evaluation.ts';
 import { judgeAll } from './judge.ts';

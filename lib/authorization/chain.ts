@@ -1,12 +1,10 @@
-import { truncate } from '../admission/messages.ts';
 import { ScopedState } from '../cluster/scoped.ts';
 import type { StateSource } from '../cluster/state.ts';
 import type { Cluster } from '../fleet/definition.ts';
-import { type AccessRequest, asStreamCreation, verbOf } from '../kubernetes/access-request.ts';
+import { type AccessRequest, asStreamCreation } from '../kubernetes/access-request.ts';
 import { matchesSelector } from '../kubernetes/selector.ts';
 import type { AccessVerdict, Authorizer, AuthorizerContext, ChainLink, Opinion } from '../policy/authorizer.ts';
 import type { Deadline } from '../support/deadline.ts';
-import { summarizeError } from '../support/errors.ts';
 import { isSystemTraffic, STATE_READER } from './system.ts';
 
 /** What one authorizer said. */
@@ -82,60 +80,4 @@ async function consult(
     if (authorizer.failurePolicy !== 'Deny') return { verdict: 'no-opinion', failure: { thrown } };
     return { verdict: 'deny', reason: 'an access rule could not be evaluated', failure: { thrown } };
   }
-}
-
-const MAX_GROUPS = 32;
-const VERDICTS = { allow: 'allowed', deny: 'denied', 'no-opinion': 'no-opinion' } as const;
-
-/** An authorization decision as it is logged: no `extra`, no selector, and no text of a thrown error. */
-export interface AccessRecord {
-  /** Made by the handler, since a SubjectAccessReview has none. */
-  uid: string;
-  user: string;
-  groups: string[];
-  verb: string;
-  group?: string;
-  resource?: string;
-  subResource?: string;
-  namespace?: string;
-  name?: string;
-  path?: string;
-  verdict: (typeof VERDICTS)[AccessVerdict];
-  /** Who decided, and by what. Absent for no opinion. */
-  authorizer?: string;
-  rule?: string;
-  steps: StepRecord[];
-}
-
-export type StepRecord = Pick<Step, 'authorizer' | 'verdict' | 'waived' | 'reason'> & { error?: string };
-
-export function accessRecord(request: AccessRequest, { verdict, steps }: AccessDecision, uid: string): AccessRecord {
-  const { resourceAttributes: target, nonResourceAttributes } = request;
-  const decider = verdict === 'no-opinion' ? undefined : steps.at(-1);
-  return {
-    uid,
-    user: brief(request.user) ?? '',
-    groups: request.groups.slice(0, MAX_GROUPS).map((group) => brief(group) ?? ''),
-    verb: brief(verbOf(request)) ?? '',
-    group: brief(target?.group),
-    resource: brief(target?.resource),
-    subResource: brief(target?.subresource),
-    namespace: brief(target?.namespace),
-    name: brief(target?.name),
-    path: brief(nonResourceAttributes?.path),
-    verdict: VERDICTS[verdict],
-    authorizer: decider?.authorizer,
-    rule: brief(decider?.rule),
-    steps: steps.map(({ authorizer, verdict, waived, reason, failure }) => ({
-      authorizer,
-      verdict,
-      waived,
-      reason: brief(reason),
-      error: failure && summarizeError(failure.thrown),
-    })),
-  };
-}
-
-function brief(text: string | undefined): string | undefined {
-  return text ? truncate(text, 512) : undefined;
 }

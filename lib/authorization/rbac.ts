@@ -1,15 +1,8 @@
 import type { StateNeed } from '../cluster/state.ts';
 import type { AccessRequest } from '../kubernetes/access-request.ts';
 import { type Authorizer, abstain, NO_OPINION, type Opinion } from '../policy/authorizer.ts';
-import {
-  type Grant,
-  grantsIn,
-  type RbacBinding,
-  type RbacRole,
-  ruleAllows,
-  rulesOf,
-  subjectKey,
-} from './rbac-index.ts';
+import { type Grant, grantsIn, type RbacBinding, rulesOf, subjectKey } from './rbac-index.ts';
+import { type RbacRole, ruleAllows } from './rbac-rules.ts';
 
 export interface RbacObjects {
   ClusterRole: readonly RbacRole[];

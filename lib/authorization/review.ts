@@ -2,10 +2,10 @@ import { truncate } from '../admission/messages.ts';
 import { isOversized, MalformedReview, parseBody } from '../admission/review.ts';
 import { isRecord } from '../json/json.ts';
 import type { AccessRequest, ResourceAttributes, SelectorAttributes } from '../kubernetes/access-request.ts';
-import { parseFieldSelector } from '../kubernetes/access-request.ts';
 import { MAX_REVIEW_BYTES } from '../kubernetes/limits.ts';
 import { messageOf } from '../support/errors.ts';
 import type { AccessDecision } from './chain.ts';
+import { parseFieldSelector } from './field-selector.ts';
 
 /** The longest that a cluster is told to wait, and so the most that the chain may take. */
 export const ACCESS_TIMEOUT_SECONDS = 10;
@@ -15,7 +15,7 @@ const MAX_REASON_LENGTH = 2048;
 
 type Fields = Record<string, unknown>;
 
-interface AccessReview {
+export interface AccessReview {
   apiVersion: string;
   request: AccessRequest;
 }
@@ -113,7 +113,7 @@ function refuse(cause: string): never {
 }
 
 /** What the requester is told. With no decision, that is each authorizer's reason for having none. */
-function reasonOf({ verdict, steps }: AccessDecision): string {
+export function reasonOf({ verdict, steps }: AccessDecision): string {
   const speakers = verdict === 'no-opinion' ? steps.filter(({ waived }) => !waived) : steps.slice(-1);
   return truncate(speakers.flatMap(({ reason }) => reason || []).join('; '), MAX_REASON_LENGTH);
 }

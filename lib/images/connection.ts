@@ -17,7 +17,7 @@ export type Login = { username: string; password: string } | { identityToken: st
 /** Reads it anew on each call. Undefined asks as nobody. */
 export type LoginReader = (signal: AbortSignal) => Promise<Login | undefined>;
 
-interface Ask {
+export interface Ask {
   method?: 'GET' | 'HEAD' | 'POST';
   headers?: OutgoingHttpHeaders;
   body?: string;

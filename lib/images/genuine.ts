@@ -41,7 +41,7 @@ export function materialOf(trustedRoot: object): TrustMaterial {
   });
 }
 
-function fingerprintOf(key: KeyObject): string {
+export function fingerprintOf(key: KeyObject): string {
   return hash('sha256', key.export({ type: 'spki', format: 'der' }));
 }
 

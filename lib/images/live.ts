@@ -12,7 +12,7 @@ import { Repository } from './registry.ts';
 import { shareWidely } from './signals.ts';
 import type { Evidence, ImageContent, ImageSource, PinnedImage, Question } from './source.ts';
 
-interface RegistryAccess extends RegistrySettings {
+export interface RegistryAccess extends RegistrySettings {
   login?: LoginReader;
 }
 

@@ -1,7 +1,6 @@
 // One policy's view of the registries, for one request.
 
 import type { ImageReference } from '../kubernetes/image.ts';
-import { remembered } from '../support/remembered.ts';
 import { RegistryUnavailable } from './errors.ts';
 import type { Attestation, ImageConfig, Images, Trust, Verification } from './images.ts';
 import { referenceOf } from './names.ts';
@@ -54,7 +53,8 @@ export class ScopedImages implements Images {
     if (image.digest) return image as PinnedImage;
     const key = `${image.registry}/${image.repository}:${image.tag}`;
     this.#digests ??= new Map();
-    const digest = remembered(this.#digests, key, () => this.#source.resolve(image, this.#signal));
+    const digest = this.#digests.get(key) ?? this.#source.resolve(image, this.#signal);
+    this.#digests.set(key, digest);
     return { ...image, digest: await digest };
   }
 

@@ -1,4 +1,4 @@
-interface SelectorRequirement {
+export interface SelectorRequirement {
   key: string;
   operator: string;
   values: string[];
@@ -64,18 +64,4 @@ export function asStreamCreation(request: AccessRequest): AccessRequest | undefi
   const { verb, group, resource, subresource } = request.resourceAttributes;
   if (verb !== 'get' || group !== '' || resource !== 'pods' || !STREAMS.includes(subresource)) return undefined;
   return { ...request, resourceAttributes: { ...request.resourceAttributes, verb: 'create' } };
-}
-
-/**
- * Reads `a=b,c!=d`. Undefined for anything else, escapes included: a selector that is not understood
- * limits nothing, which can only take a permission away.
- */
-export function parseFieldSelector(text: string): SelectorRequirement[] | undefined {
-  const requirements: SelectorRequirement[] = [];
-  for (const term of text.split(',').filter(Boolean)) {
-    const [, key, sign, value = ''] = /^([^!=\\]+)(==?|!=)([^=\\]*)$/.exec(term) ?? [];
-    if (key === undefined) return undefined;
-    requirements.push({ key, operator: sign === '!=' ? 'NotIn' : 'In', values: [value] });
-  }
-  return requirements;
 }

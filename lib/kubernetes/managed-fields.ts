@@ -29,7 +29,7 @@ const ACCESSOR = {
   },
 };
 
-interface Cut {
+export interface Cut {
   /** With the number of each list, from 0, in its place. */
   text: string;
   lists: string[];

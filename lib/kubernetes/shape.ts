@@ -17,7 +17,7 @@ export interface StructShape {
   atomic?: true;
 }
 
-interface MapShape {
+export interface MapShape {
   map: ShapeRef;
   atomic?: true;
 }

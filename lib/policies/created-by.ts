@@ -1,6 +1,6 @@
 import { defineMutation, getOwn, type KubernetesObject, type ObjectMeta, toLabelValue } from '../index.ts';
 import { keys, labelKey } from './parts/params.ts';
-import { statusWrites } from './parts/updates.ts';
+import { statusWrites } from './parts/status.ts';
 
 interface Params {
   label: string;

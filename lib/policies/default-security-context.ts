@@ -1,6 +1,7 @@
 import { type Container, defineMutation, type Pod } from '../index.ts';
 import { keys, list } from './parts/params.ts';
-import { CONTAINER_CREATES, createdContainers, POD_SECCOMP_ANNOTATION, seccompAnnotationOf } from './parts/pods.ts';
+import { CONTAINER_CREATES, createdContainers } from './parts/pods.ts';
+import { POD_SECCOMP_ANNOTATION, seccompAnnotationOf } from './parts/seccomp.ts';
 
 type SecurityContext = NonNullable<Container['securityContext']>;
 

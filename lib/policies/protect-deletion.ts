@@ -49,8 +49,13 @@ function mayGuardCustomResources({ apiGroups }: Rule): boolean {
 }
 
 function guards({ apiGroups, resources }: Rule, { spec }: Definition): boolean {
-  const plurals = resources.map((pattern) => pattern.replace(/\/\*$/, ''));
   const lists = (patterns: readonly string[], value = ''): boolean =>
     patterns.includes('*') || patterns.includes(value);
-  return lists(apiGroups, spec?.group) && lists(plurals, spec?.names?.plural);
+  return (
+    lists(apiGroups, spec?.group) &&
+    lists(
+      resources.map((pattern) => pattern.replace(/\/\*$/, '')),
+      spec?.names?.plural,
+    )
+  );
 }

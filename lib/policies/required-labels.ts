@@ -1,6 +1,7 @@
 import { defineValidation, getOwn, type KubernetesObject } from '../index.ts';
 import { keys, labelKey, list, name } from './parts/params.ts';
-import { newViolations, statusWrites } from './parts/updates.ts';
+import { statusWrites } from './parts/status.ts';
+import { newViolations } from './parts/updates.ts';
 
 interface Params {
   labels: string[];

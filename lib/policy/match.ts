@@ -1,13 +1,6 @@
 import type { AdmissionRequest } from '../kubernetes/request.ts';
-import { intersectRules, isNamespaceRequest, matchesRule, type Rule } from '../kubernetes/rule.ts';
-import {
-  allOfSelectors,
-  type LabelSelector,
-  type Labels,
-  matchesSelector,
-  NAMESPACE_NAME_LABEL,
-} from '../kubernetes/selector.ts';
-import { requirementsOf } from '../kubernetes/selector-logic.ts';
+import { intersectRules, matchesRule, type Rule } from '../kubernetes/rule.ts';
+import { allOfSelectors, type LabelSelector, matchesSelector } from '../kubernetes/selector.ts';
 import type { KubernetesObject } from '../kubernetes/types.ts';
 
 export interface Match {
@@ -51,27 +44,4 @@ export function matchesObjectSelectors({ objectSelectors }: Match, { object, old
 /** An object that cannot have labels, such as the options of an exec, matches only the empty selector. */
 function selects(selector: LabelSelector, object: KubernetesObject | null | undefined): boolean {
   return object?.metadata ? matchesSelector(selector, object.metadata.labels) : !allOfSelectors(selector);
-}
-
-/** Applies a namespace selector as the API server does. Undefined when that takes labels that are not known. */
-export function selectsNamespace(
-  selector: LabelSelector | undefined,
-  request: AdmissionRequest,
-  knownLabels: Labels | undefined,
-): boolean | undefined {
-  if (!selector) return true;
-  if (isNamespaceRequest(request)) {
-    // A Namespace is matched on its own labels: the new ones when it is being written.
-    const written = !request.subResource && request.object;
-    const namespace = written || request.oldObject || request.object;
-    if (namespace) return matchesSelector(selector, namespace.metadata?.labels);
-  }
-  if (!request.namespace) return true;
-  const nameLabel = { [NAMESPACE_NAME_LABEL]: request.namespace };
-  if (knownLabels) return matchesSelector(selector, { ...knownLabels, ...nameLabel });
-
-  const requirements = requirementsOf(selector);
-  const onName = requirements.filter(({ key }) => key === NAMESPACE_NAME_LABEL);
-  if (!matchesSelector({ matchExpressions: onName }, nameLabel)) return false;
-  return onName.length === requirements.length || undefined;
 }

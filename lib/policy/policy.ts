@@ -122,9 +122,11 @@ export function isReinvoked(policy: Policy): boolean {
 /** Thrown by a policy to end with this violation, whatever its `failurePolicy`. It is how a mutator refuses. */
 export class Refusal extends Error {
   override readonly name = 'Refusal';
+  readonly violation: Violation;
 
-  constructor(readonly violation: Violation) {
+  constructor(violation: Violation) {
     super(violation.message);
+    this.violation = violation;
   }
 }
 

@@ -1,12 +1,6 @@
 import { isRecord } from '../json/json.ts';
-import { SummarizedError } from '../support/errors.ts';
+import { NotGranted } from './not-granted.ts';
 import type { Violation } from './policy.ts';
-
-/** A read failed that the cluster's reader role will allow only once the manifests have been applied again. */
-export class NotGranted extends SummarizedError {
-  /** What the policy had yielded before it made the read. */
-  found: readonly Violation[] = [];
-}
 
 /** Far more than a response can show. It ends a generator that would never end. */
 const MAX_VIOLATIONS = 10_000;

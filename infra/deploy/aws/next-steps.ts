@@ -1,5 +1,5 @@
 import type { FleetFile, Stage } from '../../project/fleet-schema.ts';
-import { shellLine } from '../../terminal/words.ts';
+import { shellLine } from '../../terminal/shell.ts';
 
 /** What a deploy prints last. `projectDir` is relative to the working folder, and `output` reads the stack's outputs. */
 export function nextSteps(

@@ -4,7 +4,7 @@ import { BUCKET_VARIABLE, QUEUE_VARIABLE } from '../../../functions/reconcile-aw
 import { PROGRESS_PREFIX } from '../../../lib/background/scheduled-scan.ts';
 import { UserError } from '../../input/diagnostics.ts';
 import { backgroundClusters } from '../../project/background.ts';
-import { BACKGROUND_DEFAULTS } from '../../project/fleet-schema.ts';
+import { BACKGROUND_DEFAULTS } from '../../project/background-schema.ts';
 import { callsIn } from '../../project/needs.ts';
 import { FUNCTIONS, type Project } from '../../project/project.ts';
 import { allow } from '../../project/state/secret.ts';

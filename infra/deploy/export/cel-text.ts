@@ -2,8 +2,7 @@
 
 import type { Exception } from '../../../lib/fleet/definition.ts';
 import { isRecord } from '../../../lib/json/json.ts';
-import type { LabelSelector } from '../../../lib/kubernetes/selector.ts';
-import { requirementsOf } from '../../../lib/kubernetes/selector-logic.ts';
+import { allOfSelectors, type LabelSelector } from '../../../lib/kubernetes/selector.ts';
 
 /** JSON as a literal. Its members are wrapped in dyn(), since those of a literal must have one type. */
 export function celValue(value: unknown): string {
@@ -40,7 +39,7 @@ export function coveredBy({ namespaces, names, users }: Exception): string {
 
 /** Whether the labels of `object` meet a selector. */
 export function selectedBy(selector: LabelSelector, object: string): string {
-  const tests = requirementsOf(selector).map(({ key, operator, values }) => {
+  const tests = (allOfSelectors(selector)?.matchExpressions ?? []).map(({ key, operator, values }) => {
     const label = `${object}.?metadata.?labels[?${celValue(key)}]`;
     const test = values ? `(${label}.hasValue() && ${label}.value() in ${celValue(values)})` : `${label}.hasValue()`;
     return operator === 'In' || operator === 'Exists' ? test : `!${test}`;

@@ -3,13 +3,7 @@
 
 import { intersectRules, type Rule } from '../../../lib/kubernetes/rule.ts';
 import type { Match } from '../../../lib/policy/match.ts';
-import {
-  matchesPodCreation,
-  POD_CREATE,
-  POD_KIND,
-  POD_RESOURCE,
-  workloadRules,
-} from '../../../lib/policy/workloads.ts';
+import { matchesPodCreation, workloadRules } from '../../../lib/policy/workloads.ts';
 import type { NativeForm } from '../../languages/language.ts';
 import type { ConfiguredPolicy } from '../../project/configured-policies.ts';
 import { celValue, isAmong, selectedBy } from './cel-text.ts';
@@ -24,7 +18,12 @@ export interface Variant {
   refusal?: string;
 }
 
-const POD_UPDATE: Rule = { ...POD_CREATE, operations: ['UPDATE'] };
+const podRule = (operation: 'CREATE' | 'UPDATE'): Rule => ({
+  apiGroups: [''],
+  apiVersions: ['v1'],
+  resources: ['pods'],
+  operations: [operation],
+});
 
 export function variantsOf(
   configured: ConfiguredPolicy,
@@ -73,8 +72,8 @@ function podIn(object: string): string {
 }
 
 function podRequest(operation: string): string {
-  const kind = celValue(POD_KIND);
-  const resource = celValue(POD_RESOURCE);
+  const kind = celValue({ group: '', version: 'v1', kind: 'Pod' });
+  const resource = celValue({ group: '', version: 'v1', resource: 'pods' });
   const changed = Object.entries({ kind, requestKind: kind, resource, requestResource: resource, operation });
   const kept = ['name', 'namespace', 'userInfo', 'dryRun', 'options'].map((key) => `?'${key}': dyn(request).?${key}`);
   return `dyn({${[...changed.map(([key, value]) => `'${key}': dyn(${value})`), ...kept].join(', ')}})`;
@@ -82,9 +81,9 @@ function podRequest(operation: string): string {
 
 /** What `withWorkloads` does, in CEL. */
 function forTemplates(match: Match, controllers: readonly string[], note: (text: string) => void): Variant[] {
-  const onCreate = intersectRules(match.rules, [POD_CREATE]);
-  const onUpdate = intersectRules(match.rules, [POD_UPDATE]);
-  const excluded = intersectRules(match.excludeRules ?? [], [POD_CREATE, POD_UPDATE]);
+  const onCreate = intersectRules(match.rules, [podRule('CREATE')]);
+  const onUpdate = intersectRules(match.rules, [podRule('UPDATE')]);
+  const excluded = intersectRules(match.excludeRules ?? [], [podRule('CREATE'), podRule('UPDATE')]);
   if (excluded.length > 0 || [...onCreate, ...onUpdate].some((rule) => rule.resourceNames?.length)) {
     note('is exported for Pods but not for workloads, since it picks Pods by name or excludes some');
     return [];

@@ -1,7 +1,7 @@
 import type { Target } from '../../../lib/installation/url.ts';
+import { readCertificates } from '../../input/certificates.ts';
 import { UserError } from '../../input/diagnostics.ts';
 import { isLoopback } from '../../input/loopback.ts';
-import { readCertificates } from '../../input/named-files.ts';
 import type { ClusterEntry, Endpoint } from '../../project/fleet-schema.ts';
 
 export interface TargetOptions {

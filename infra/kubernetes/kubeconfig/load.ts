@@ -18,6 +18,8 @@ export interface KubeconfigOptions {
 
 export interface ClusterSettings {
   server?: string;
+  'certificate-authority'?: string;
+  'certificate-authority-data'?: string;
   'insecure-skip-tls-verify'?: boolean;
   'tls-server-name'?: string;
   'proxy-url'?: string;
@@ -37,6 +39,10 @@ export interface ExecSettings {
 export interface UserSettings {
   token?: string;
   tokenFile?: string;
+  'client-certificate'?: string;
+  'client-certificate-data'?: string;
+  'client-key'?: string;
+  'client-key-data'?: string;
   exec?: ExecSettings | null;
   'auth-provider'?: { name?: string; config?: { 'id-token'?: string } | null } | null;
   username?: string;

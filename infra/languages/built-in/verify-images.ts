@@ -7,7 +7,9 @@ import { NAME, pinning, type Selection, verifying } from '../../../lib/policies/
 import type { Call } from '../../../lib/policy/needs.ts';
 import type { FailurePolicy, JsonSchema } from '../../../lib/policy/policy.ts';
 import { emitCallOf, emitList, emitOwn, emitRecord } from '../../codegen/module-writer.ts';
-import { readSigner, readTrustedRoot, type SignerEntry, signerSchema } from '../../images/trust.ts';
+import type { SignerEntry } from '../../images/signers.ts';
+import { readSigner, signerSchema } from '../../images/signers.ts';
+import { readTrustedRoot } from '../../images/trust.ts';
 import { readNamedFile } from '../../input/named-files.ts';
 import { flag, listOf, mapping, matching, text, textMap } from '../../input/schema-parts.ts';
 import type { Source } from '../../input/source.ts';

@@ -1,6 +1,6 @@
 // The shapes of Gatekeeper's objects.
 
-import type { OpenApiSchema } from '../../../lib/kubernetes/registry/crds.ts';
+import type { OpenApiSchema } from '../../../lib/kubernetes/registry/openapi-schema.ts';
 import type { GroupVersionKind } from '../../../lib/kubernetes/request.ts';
 import type { Template } from '../../../lib/languages/gatekeeper/expansion.ts';
 import type { ApplyTo, Criteria } from '../../../lib/languages/gatekeeper/match.ts';

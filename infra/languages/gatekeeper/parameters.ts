@@ -2,7 +2,7 @@
 
 import { cloneJson, isRecord, type Json } from '../../../lib/json/json.ts';
 import { conform } from '../../../lib/kubernetes/registry/conform.ts';
-import type { OpenApiSchema } from '../../../lib/kubernetes/registry/crds.ts';
+import type { OpenApiSchema } from '../../../lib/kubernetes/registry/openapi-schema.ts';
 import type { JsonSchema } from '../../../lib/policy/policy.ts';
 import { type Diagnostics, didYouMean } from '../../input/diagnostics.ts';
 import { checkSchema } from '../../input/schema.ts';

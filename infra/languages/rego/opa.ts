@@ -7,8 +7,8 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { gunzipSync } from 'node:zlib';
-import { replaceFile } from '../../input/files.ts';
 import { preparePrivateFolder, privatePath } from '../../input/private-files.ts';
+import { replaceFile } from '../../input/replace-file.ts';
 import type { Plan } from './plan.ts';
 
 export interface PlanRequest {

@@ -11,7 +11,7 @@ import { parseDocuments } from '../../input/yaml.ts';
 import { isTestFile, policyFiles } from '../../project/catalog/policy-folder.ts';
 import { type StatedImage, statedImagesSchema } from './stated-images.ts';
 
-interface Manifest {
+export interface Manifest {
   apiVersion: string;
   kind: string;
   [key: string]: unknown;

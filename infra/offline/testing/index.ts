@@ -10,7 +10,8 @@ import { instantiate } from '../../project/instantiate.ts';
 import { loadProject } from '../../project/load.ts';
 import { type Remark, remarksOf } from '../lines.ts';
 import { caseSchema, type TestCase, type Trial, trialSchema } from './cases.ts';
-import { mismatches, runTrial } from './trial.ts';
+import { mismatches } from './expectation.ts';
+import { runTrial } from './trial.ts';
 
 export type { Expectation, TestCase, Trial } from './cases.ts';
 

@@ -1,6 +1,6 @@
 // The `images` of a case: what the registries would say, so that a test needs no network and no private key.
 
-import { hash } from 'node:crypto';
+import { createHash } from 'node:crypto';
 import { STATED_OUTAGE } from '../../../lib/background/offline/registry-outages.ts';
 import { ImageError, RegistryUnavailable } from '../../../lib/images/errors.ts';
 import type { ImageConfig, Signer } from '../../../lib/images/images.ts';
@@ -16,13 +16,14 @@ import type {
 } from '../../../lib/images/source.ts';
 import type { ImageReference } from '../../../lib/kubernetes/image.ts';
 import type { JsonSchema } from '../../../lib/policy/policy.ts';
-import { publicKeysIn, readSigner, type SignerEntry } from '../../images/trust.ts';
+import { readSigner, type SignerEntry } from '../../images/signers.ts';
+import { publicKeysIn } from '../../images/trust.ts';
 import { Diagnostics } from '../../input/diagnostics.ts';
 import { flag, listOf, mapping, matching, text } from '../../input/schema-parts.ts';
 import { type Source, sourceOf } from '../../input/source.ts';
 import type { Admission } from '../admit.ts';
 
-type StatedSigner = Pick<SignerEntry, 'key' | 'keyFile' | 'kms' | 'identity' | 'issuer'>;
+export type StatedSigner = Pick<SignerEntry, 'key' | 'keyFile' | 'kms' | 'identity' | 'issuer'>;
 
 /** An empty one exists and is not signed. */
 export interface StatedImage {
@@ -133,7 +134,7 @@ function read(
 ): Stated {
   const { registry, repository, tag = reference.digest ? undefined : 'latest' } = reference;
   const { annotations = {}, attestations = [] } = source.value;
-  const madeUp = `sha256:${hash('sha256', `${registry}/${repository}:${tag}`)}`;
+  const madeUp = `sha256:${createHash('sha256').update(`${registry}/${repository}:${tag}`).digest('hex')}`;
   const digest = reference.digest ?? source.value.digest ?? madeUp;
   const signersAt = (list: Source<StatedSigner[] | undefined>): Signer[] =>
     (list.value ?? []).flatMap((_, index) => readSigner(list.child(index), projectDir, diagnostics) ?? []);

@@ -2,14 +2,10 @@
 
 import { readFileSync } from 'node:fs';
 import { relative, sep } from 'node:path';
-import type { JsonSchema } from '../../../lib/policy/policy.ts';
 import { STARTER_DIR } from '../../codegen/own-files.ts';
 import { listFiles } from '../../input/files.ts';
-import { listOf, when } from '../../input/schema-parts.ts';
-import { builtInParams } from '../../languages/built-in/index.ts';
-import { fleetSchema, policyEntrySchema } from '../../project/fleet-schema.ts';
-
 import AWS_SDK from './aws-sdk.generated.json' with { type: 'json' };
+import { editorSchema } from './editor-schema.ts';
 
 const SCHEMA_FILE = 'fleet.schema.json';
 
@@ -19,11 +15,8 @@ const GITIGNORE = `node_modules/
 .pratique/
 `;
 
-/** Only a project with Gatekeeper's templates needs OPA. */
-const INSTALL = `      - uses: actions/setup-node@v7
-        with: { node-version: 24, cache: npm }
-      - run: npm ci
-      - id: rego
+/** Only a project with Gatekeeper's templates needs it. */
+const INSTALL_OPA = `      - id: rego
         run: if grep -rqs ConstraintTemplate policies; then echo found=true >> "$GITHUB_OUTPUT"; fi
       - if: steps.rego.outputs.found
         uses: open-policy-agent/setup-opa@v2
@@ -46,7 +39,10 @@ jobs:
     steps:
       - uses: actions/checkout@v7
         with: { fetch-depth: 0, persist-credentials: false }
-${INSTALL}
+      - uses: actions/setup-node@v7
+        with: { node-version: 24, cache: npm }
+      - run: npm ci
+${INSTALL_OPA}
       - run: npm run typecheck
       - run: npm test
       - run: npm run build
@@ -73,7 +69,10 @@ ${INSTALL}
     permissions: { contents: read, id-token: write }
     steps:
       - uses: actions/checkout@v7
-${INSTALL}
+      - uses: actions/setup-node@v7
+        with: { node-version: 24, cache: npm }
+      - run: npm ci
+${INSTALL_OPA}
       - uses: aws-actions/configure-aws-credentials@v6
         with:
           role-to-assume: \${{ vars.AWS_ROLE_ARN }}
@@ -147,24 +146,4 @@ export function scaffold(dependency: string): Record<string, string> {
 
 function toJson(value: object): string {
   return `${JSON.stringify(value, null, 2)}\n`;
-}
-
-/** The fleet file's schema as editors want it: whole, with the built-ins' names and params. */
-export function editorSchema(): string {
-  const keys = policyEntrySchema.properties as Record<string, JsonSchema>;
-  const entry = {
-    ...policyEntrySchema,
-    // A project's own policies have other names, so the built-ins are only offered.
-    properties: { ...keys, name: { anyOf: [{ enum: builtInParams().map(({ name }) => name) }, keys.name] } },
-    allOf: builtInParams().flatMap(({ name, paramsSchema: params }) =>
-      params ? when({ required: ['name'], properties: { name: { const: name } } }, { properties: { params } }) : [],
-    ),
-  };
-  const schema = {
-    $schema: 'http://json-schema.org/draft-07/schema#',
-    title: 'Pratique fleet file',
-    ...fleetSchema,
-    properties: { ...(fleetSchema.properties as object), policies: listOf(entry) },
-  };
-  return toJson(schema).replaceAll('"patternHelp":', '"patternErrorMessage":');
 }

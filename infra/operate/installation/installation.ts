@@ -12,7 +12,7 @@ import { UserError } from '../../input/diagnostics.ts';
 import type { KubeconfigOptions } from '../../kubernetes/kubeconfig/load.ts';
 import type { ClusterEntry } from '../../project/fleet-schema.ts';
 import type { Project } from '../../project/project.ts';
-import { shellLine } from '../../terminal/words.ts';
+import { shellLine } from '../../terminal/shell.ts';
 import { asAdminError } from './own-objects.ts';
 
 /** One cluster, with what it has applied and the endpoint that it should call. */

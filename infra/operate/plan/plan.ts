@@ -1,39 +1,20 @@
-import { describeObject, nameOf, type ObjectName } from '../../../lib/background/offline/object-name.ts';
-import { typesJudgedBy } from '../../../lib/background/scan/judged-types.ts';
-import { listNamespaces } from '../../../lib/background/scan/namespaces.ts';
-import { controllerOf, Owners } from '../../../lib/background/scan/owners.ts';
+import { describeObject, nameOf } from '../../../lib/background/offline/object-name.ts';
 import { neverComesBack } from '../../../lib/background/scan/scan.ts';
 import { scanState } from '../../../lib/background/scan/state.ts';
-import { withoutManagedFields } from '../../../lib/cluster/answers.ts';
 import type { KubernetesClient } from '../../../lib/cluster/client.ts';
-import { SnapshotState } from '../../../lib/cluster/snapshot.ts';
 import type { StateSource } from '../../../lib/cluster/state.ts';
-import { inForceIn, policiesOf } from '../../../lib/fleet/exceptions.ts';
-import { isExcludedResource } from '../../../lib/fleet/exclusions.ts';
-import { PHASES } from '../../../lib/fleet/plan.ts';
-import { equalJson } from '../../../lib/json/json.ts';
-import type { KubernetesObject, Namespace } from '../../../lib/kubernetes/types.ts';
-import { matchesPodCreation, workloadRules } from '../../../lib/policy/workloads.ts';
-import { messageOf } from '../../../lib/support/errors.ts';
-import { layoutOf } from '../../deploy/edits/layout.ts';
-import { describeEdit, unsafeEdits } from '../../deploy/edits/unsafe-edits.ts';
-import { clusterObjects } from '../../deploy/manifests/cluster-objects.ts';
+import type { KubernetesObject } from '../../../lib/kubernetes/types.ts';
 import type { Source } from '../../input/source.ts';
-import { NAMESPACES } from '../../kubernetes/special-kinds.ts';
-import { destinationOf } from '../../offline/admit.ts';
 import type { ClusterEntry } from '../../project/fleet-schema.ts';
-import { endpointOf, lastStage, stageOf } from '../../project/stages.ts';
 import {
-  type ChangeKind,
-  differencesBetween,
-  judgeManifests,
-  judgeStored,
-  type ObjectChange,
-  type Side,
-  type StoredObject,
-  untouched,
-  type Version,
-} from './verdicts.ts';
+  type EndingException,
+  endingExceptions,
+  isConfigurationChanged,
+  unsafeEditsBetween,
+} from './cluster-changes.ts';
+import { type ChangeKind, differencesBetween, type ObjectChange } from './object-changes.ts';
+import { liveObjects, snapshotObjects } from './stored-objects.ts';
+import { judgeManifests, judgeStored, type Side, untouched, type Version } from './verdicts.ts';
 
 export interface ClusterPlan extends Record<ChangeKind, ObjectChange[]> {
   name: string;
@@ -135,98 +116,4 @@ export async function planCluster(
 function sidesOf(before: Version, after: Version, cluster: ClusterEntry): [Side | undefined, Side] {
   const earlier = before.project.fleet.value.clusters.find(({ name }) => name === cluster.name);
   return [earlier && { ...before, cluster: earlier }, { ...after, cluster }];
-}
-
-// What a change means for a cluster itself, whatever objects it holds.
-interface EndingException {
-  name: string;
-  policies: readonly string[];
-  owner?: string;
-  /** When it now ends, if it is only shortened. */
-  expires?: string;
-}
-
-/** Whether `manifests` would write something else. It needs no token, and no address that only a deploy knows. */
-function isConfigurationChanged(before: Side, after: Side): boolean {
-  const [old, now] = [before, after].map(({ project, fleet, cluster }) => {
-    const stage = stageOf(project.fleet.value, cluster);
-    const { url, domain, caFile, mutualTls } = endpointOf(project.fleet.value, stage);
-    // The last stage keeps its stack, whatever it is called.
-    const stack = [stage === lastStage(project.fleet.value) || stage.name, stage.region];
-    const own = cluster.credentials?.at(-1)?.clientCertificate && mutualTls?.domain;
-    const token = cluster.credentials?.findLast((credential) => credential.url)?.url?.toLowerCase();
-    return [url ?? (own || domain) ?? stack, caFile, clusterObjects(project, fleet, cluster, { baseUrl: '' }, token)];
-  });
-  return !equalJson(old, now);
-}
-
-/** Those in force before that are removed, no longer name this cluster or a policy, or expire sooner. */
-export function endingExceptions(before: Side, after: Side): EndingException[] {
-  const [old = [], current = []] = [before, after].map(({ project, cluster, now }) =>
-    inForceIn(project.fleet.value.exceptions, cluster, now),
-  );
-  return old.flatMap((exception): EndingException | [] => {
-    const { name, owner } = exception;
-    const kept = current.find((each) => each.name === name);
-    const lost = policiesOf(exception).filter((policy) => !kept || !policiesOf(kept).includes(policy));
-    if (!kept || lost.length > 0) return { name, policies: lost, owner };
-    const isShortened = Date.parse(kept.expires) < Date.parse(exception.expires);
-    return isShortened ? { name, policies: policiesOf(kept), owner, expires: kept.expires } : [];
-  });
-}
-
-function unsafeEditsBetween(before: Side, after: Side): string[] {
-  const layout = ({ project, fleet, cluster }: Side): ReturnType<typeof layoutOf> => layoutOf(project, fleet, cluster);
-  return unsafeEdits(layout(before), layout(after)).map(describeEdit);
-}
-
-// The objects that a cluster holds, from its API server or from its snapshot.
-export interface Found extends StoredObject {
-  /** What a person would edit to change the object. */
-  workload(): Promise<ObjectName>;
-}
-
-/** Each object of a kind that either side judges. What cannot be listed goes into `gaps`. */
-async function* liveObjects(
-  client: KubernetesClient,
-  sides: readonly Side[],
-  gaps: Set<string>,
-): AsyncGenerator<Found> {
-  const policies = sides.flatMap(({ fleet, cluster }) =>
-    PHASES.flatMap((phase) => fleet.plan(cluster, phase).policies),
-  );
-  const rules = policies.flatMap(({ policy }) => policy.match.rules);
-  const forPods = matchesPodCreation({ rules }) ? workloadRules(['CREATE']) : [];
-  const namespaces = await listNamespaces(client);
-  const owners = new Owners(client, undefined);
-  for (const type of await typesJudgedBy(client, [...rules, ...forPods], gaps)) {
-    const { group, version, resource } = type;
-    if (sides.every(({ cluster }) => isExcludedResource(group, resource, cluster.sendSecrets))) continue;
-    try {
-      for await (const { objects } of client.pages(type)) {
-        for (const object of objects.map(withoutManagedFields)) {
-          const home = namespaces.get(homeOf(object));
-          yield { object, resource: { group, version, resource }, home, workload: () => owners.workloadOf(object) };
-        }
-      }
-    } catch (error) {
-      gaps.add(messageOf(error));
-    }
-  }
-}
-
-async function* snapshotObjects(objects: readonly KubernetesObject[], crds: readonly unknown[]): AsyncGenerator<Found> {
-  const state = new SnapshotState(objects);
-  const byName = new Map(objects.map((object) => [describeObject(nameOf(object)), object]));
-  for (const object of objects) {
-    const owner = controllerOf(object);
-    const between = owner && byName.get(describeObject(owner));
-    const workload = (between && controllerOf(between)) ?? owner ?? nameOf(object);
-    const home = (await state.get({ ...NAMESPACES, name: homeOf(object) })) as Namespace | undefined;
-    yield { object, resource: destinationOf(object, undefined, crds).resource, home, workload: async () => workload };
-  }
-}
-
-function homeOf({ kind, metadata }: KubernetesObject): string {
-  return (kind === NAMESPACES.kind ? metadata.name : metadata.namespace) ?? '';
 }

@@ -1,7 +1,6 @@
 // What one version of the project says of each object, in the terms that a plan compares.
 
-import { acts, isAllowed, type PolicyResult } from '../../../lib/admission/decision.ts';
-import type { ObjectName } from '../../../lib/background/offline/object-name.ts';
+import { isAllowed, type PolicyResult } from '../../../lib/admission/decision.ts';
 import { podRefusals, runPhases } from '../../../lib/background/offline/phases.ts';
 import { outagesIn, withoutOutages } from '../../../lib/background/offline/registry-outages.ts';
 import { ORDINARY_USER, type RequestParts, requestFor } from '../../../lib/background/offline/request.ts';
@@ -9,7 +8,6 @@ import { makerOf } from '../../../lib/background/scan/scan.ts';
 import type { StateSource } from '../../../lib/cluster/state.ts';
 import { exclusionOf } from '../../../lib/fleet/exclusions.ts';
 import type { Fleet } from '../../../lib/fleet/fleet.ts';
-import { diffJson, type PatchOperation } from '../../../lib/json/patch.ts';
 import type { Registry } from '../../../lib/kubernetes/registry/index.ts';
 import type { GroupVersionResource } from '../../../lib/kubernetes/request.ts';
 import type { KubernetesObject, Namespace } from '../../../lib/kubernetes/types.ts';
@@ -17,7 +15,6 @@ import { Diagnostics } from '../../input/diagnostics.ts';
 import type { Source } from '../../input/source.ts';
 import { isCrd } from '../../kubernetes/special-kinds.ts';
 import { checkObjects } from '../../offline/check/check.ts';
-import { type Remark, remarksOf } from '../../offline/lines.ts';
 import { OfflineCluster } from '../../offline/offline-cluster.ts';
 import type { ClusterEntry } from '../../project/fleet-schema.ts';
 import type { Project } from '../../project/project.ts';
@@ -120,41 +117,4 @@ export async function judgeStored(
     gaps,
     podRefusals: allowed ? await podRefusals({ ...parts, object: stored }, inputs) : [],
   };
-}
-
-export interface ObjectChange extends ObjectName {
-  /** What a person would edit to change it, which may be the object itself. */
-  workload: ObjectName;
-  /** For a manifest. */
-  file?: string;
-  line?: number;
-  /** The denials that begin, or those that end. */
-  findings?: Remark[];
-  /** From the object as it was mutated before to the object as it will be. */
-  patch?: PatchOperation[];
-  errors?: string[];
-}
-
-const CHANGE_KINDS = ['newlyDenied', 'podsNewlyDenied', 'newlyAllowed', 'mutatedDifferently', 'unevaluated'] as const;
-export type ChangeKind = (typeof CHANGE_KINDS)[number];
-
-type Difference = [ChangeKind, Pick<ObjectChange, 'findings' | 'patch' | 'errors'>];
-
-/** Nothing for an object that fares the same. */
-export function differencesBetween(before: Verdict, after: Verdict): Difference[] {
-  if (before.allowed === undefined || after.allowed === undefined) {
-    return [['unevaluated', { errors: [...new Set([...before.gaps, ...after.gaps])] }]];
-  }
-  if (!after.allowed) return before.allowed ? [['newlyDenied', { findings: denials(after.results) }]] : [];
-  if (!before.allowed) return [['newlyAllowed', { findings: denials(before.results) }]];
-  const differences: Difference[] = [];
-  if (after.podRefusals.length > 0 && before.podRefusals.length === 0) {
-    differences.push(['podsNewlyDenied', { findings: denials(after.podRefusals) }]);
-  }
-  const patch = diffJson(before.object, after.object);
-  return patch.length > 0 ? [...differences, ['mutatedDifferently', { patch }]] : differences;
-}
-
-function denials(results: readonly PolicyResult[]): Remark[] {
-  return remarksOf(results.filter((result) => acts(result, 'deny')));
 }

@@ -1,7 +1,7 @@
 import type { PolicyRecord } from '../../../lib/admission/log-record.ts';
-import type { StepRecord } from '../../../lib/authorization/chain.ts';
 import { paint, printable } from '../../terminal/output.ts';
 import { type AccessLine, type AdmissionLine, type DecisionLine, targetOf } from './lines.ts';
+import { describeStep } from './steps.ts';
 
 /** One decision in words: who asked for what, and what each policy or authorizer said. */
 export function explanation(line: DecisionLine): string {
@@ -61,12 +61,4 @@ function policyDetails(policy: PolicyRecord): string[] {
   return found.length > 0
     ? found
     : [say(outcome, outcome === 'skipped' ? "the namespace's labels were not known" : '')];
-}
-
-const WAIVERS = { audit: 'only logged, under audit', system: 'waived for system traffic' };
-
-/** One step of an authorizer chain, as `can-i` and `explain` show it. */
-export function describeStep({ authorizer, verdict, reason, waived, error }: StepRecord): string {
-  const notes = [reason, error && `error: ${error}`, waived && `(${WAIVERS[waived]})`].filter(Boolean);
-  return [verdict.replace('-', ' ').padEnd(10), `[${authorizer}]`, ...notes].join(' ');
 }

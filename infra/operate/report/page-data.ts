@@ -8,14 +8,7 @@ import { matchesGlob } from '../../../lib/support/glob.ts';
 import type { Contact } from '../../languages/language.ts';
 import type { Project } from '../../project/project.ts';
 import { proposeExceptions } from '../scan/proposal.ts';
-import {
-  DAY_MS,
-  type PageCluster,
-  type PageData,
-  type PageException,
-  type PageFinding,
-  toColumns,
-} from './browser/data.ts';
+import { type PageCluster, type PageData, type PageException, type PageFinding, toColumns } from './browser/data.ts';
 import { EXPIRING_DAYS, type Report } from './report.ts';
 import { formatSpan } from './tables.ts';
 
@@ -29,6 +22,7 @@ export interface PageSources {
   now: Date;
 }
 
+const DAY_MS = 86_400_000;
 /** An older scan no longer shows that a cluster is clean. */
 const RECENT_DAYS = 7;
 

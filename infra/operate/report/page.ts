@@ -5,28 +5,10 @@ import { join } from 'node:path';
 import { buildSync } from 'esbuild';
 import { PACKAGE_ROOT, VERSION } from '../../codegen/own-files.ts';
 import { plural } from '../../terminal/words.ts';
-import { formatMinute } from './browser/data.ts';
+import { html, Markup } from './markup.ts';
 import { type PageSources, pageData } from './page-data.ts';
 import type { Report } from './report.ts';
-import { type Cell, formatNumber, type Table, tablesOf, textOf, totalsOf } from './tables.ts';
-
-/** HTML that `html` wrote. Anything else that is put into a page is text. */
-class Markup {
-  constructor(readonly source: string) {}
-}
-
-type Part = string | number | Markup | undefined | false | readonly Part[];
-
-function html(literals: TemplateStringsArray, ...parts: Part[]): Markup {
-  return new Markup(literals.reduce((page, literal, index) => page + write(parts[index - 1]) + literal));
-}
-
-function write(part: Part): string {
-  if (part instanceof Markup) return part.source;
-  if (Array.isArray(part)) return part.map(write).join('');
-  if (part === undefined || part === false) return '';
-  return String(part).replace(/[&<>"']/g, (sign) => `&#${sign.charCodeAt(0)};`);
-}
+import { type Cell, formatMinute, formatNumber, type Table, tablesOf, textOf, totalsOf } from './tables.ts';
 
 export function fleetPage(sources: PageSources): string {
   const { report, records, now } = sources;

@@ -2,16 +2,13 @@
 
 import { basename, dirname } from 'node:path';
 import pMap from 'p-map';
-import { Bucket } from '../../../functions/bucket.ts';
 import type { ScanRecord } from '../../../lib/background/scan-record.ts';
-import { messageOf, SummarizedError } from '../../../lib/support/errors.ts';
 import { remembered } from '../../../lib/support/remembered.ts';
-import { awsKeys, silenceSdkWarning } from '../../input/aws-keys.ts';
-import { UserError } from '../../input/diagnostics.ts';
 import { listFiles, readText } from '../../input/files.ts';
 import { parseRecord } from '../scan/record-files.ts';
+import { openBucket, type RecordStore } from './scan-bucket.ts';
 
-interface ScanQuery {
+export interface ScanQuery {
   region?: string;
   /** The trend starts here. */
   since?: number;
@@ -67,55 +64,4 @@ function joined(one: ScanRecord, other: ScanRecord): ScanRecord {
 
 function dayOf(time: number): string {
   return new Date(time).toISOString().slice(0, 10);
-}
-
-// The scan records in S3, read with the user's own credentials.
-/** Somewhere that holds scan records. */
-interface RecordStore {
-  names: readonly string[];
-  read(name: string): string | Promise<string>;
-}
-
-const TIMEOUT_MS = 60_000;
-
-export async function bucketOfStack(stack: string, region: string | undefined): Promise<string> {
-  silenceSdkWarning();
-  const { CloudFormationClient, paginateListStackResources } = await import('@aws-sdk/client-cloudformation');
-  try {
-    const client = new CloudFormationClient({ region });
-    for await (const { StackResourceSummaries = [] } of paginateListStackResources({ client }, { StackName: stack })) {
-      const bucket = StackResourceSummaries.find(
-        ({ ResourceType, LogicalResourceId = '' }) =>
-          ResourceType === 'AWS::S3::Bucket' && /scan/i.test(LogicalResourceId),
-      );
-      if (bucket) return `s3://${bucket.PhysicalResourceId}/scans`;
-    }
-  } catch (error) {
-    const help = 'check --stack and --region; it needs cloudformation:ListStackResources';
-    throw new UserError(`cannot read the stack ${stack}: ${messageOf(error)}`, help);
-  }
-  throw new UserError(
-    `the stack ${stack} stores no scans`,
-    'schedule them, or run "pratique scan --write-records DIR"',
-  );
-}
-
-/** `address` is `s3://BUCKET`, or that and a folder in it. */
-async function openBucket(address: string, givenRegion: string | undefined): Promise<RecordStore> {
-  const [bucket = '', ...folders] = address.slice('s3://'.length).split('/').filter(Boolean);
-  const fail = (error: unknown): never => {
-    const help = 'it needs the region of the bucket, and AWS credentials that allow s3:ListBucket and s3:GetObject';
-    const cause = error instanceof SummarizedError ? error.summary : messageOf(error);
-    throw new UserError(`cannot read ${address}: ${cause}`, help);
-  };
-  const config = await import('@smithy/core/config');
-  const findRegion = config.loadConfig(config.NODE_REGION_CONFIG_OPTIONS, config.NODE_REGION_CONFIG_FILE_OPTIONS);
-  const region = givenRegion ?? (await findRegion().catch(fail));
-  const client = new Bucket(bucket, { keys: await awsKeys().catch(fail), region }, TIMEOUT_MS);
-  const keys = await client.list(`${folders.join('/') || 'scans'}/`).catch(fail);
-  const root = `s3://${bucket}/`;
-  return {
-    names: keys.filter((key) => key.endsWith('.json')).map((key) => root + key),
-    read: async (name) => String((await client.get(name.slice(root.length)).catch(fail)) ?? fail('NoSuchKey')),
-  };
 }

@@ -1,9 +1,7 @@
 // The report's tables, in the words that the text and the page share.
 
-import { truncate } from '../../../lib/admission/messages.ts';
-import { paint, printable, type TableCell, tableLines } from '../../terminal/output.ts';
 import { plural } from '../../terminal/words.ts';
-import { formatMinute, REQUEST_COUNTS } from './browser/data.ts';
+import { REQUEST_COUNTS } from './browser/data.ts';
 import { type ClusterReport, EXPIRING_DAYS, type Report } from './report.ts';
 
 export type Tone = 'good' | 'bad' | 'warn';
@@ -29,6 +27,10 @@ export function formatSpan(seconds: number): string {
   return plural(Math.floor(seconds / size), unit);
 }
 
+export function formatMinute(time: string): string {
+  return time.slice(0, 16).replace('T', ' ');
+}
+
 type Part = 'readiness' | 'policies' | 'timeline' | 'latency' | 'exceptions';
 
 export function tablesOf(report: Report): Record<Part, Table> & { offenders: Table[] } {
@@ -48,8 +50,15 @@ function readinessTable({ clusters }: Report): Table {
     columns: ['cluster', 'enforcement', 'readiness', 'decisions', 'denied', 'would deny', 'why'],
     rows: clusters.map((cluster) => {
       const { name, enforcement = '', readiness, decisions, denied, wouldDeny } = cluster;
-      const status = { text: readiness, tone: TONES[readiness] };
-      return [name, enforcement, status, decisions, denied, wouldDeny, why(cluster)];
+      return [
+        name,
+        enforcement,
+        { text: readiness, tone: TONES[readiness] },
+        decisions,
+        denied,
+        wouldDeny,
+        why(cluster),
+      ];
     }),
   };
 }
@@ -102,7 +111,14 @@ function latencyTable({ latency }: Report): Table {
   return {
     title: 'Latency in the handler (ms)',
     columns: ['function', 'decisions', 'p50', 'p90', 'p99', 'max'],
-    rows: latency.map((row) => [row.phase, row.decisions, row.p50Ms, row.p90Ms, row.p99Ms, row.maxMs]),
+    rows: latency.map(({ phase, decisions, p50Ms, p90Ms, p99Ms, maxMs }) => [
+      phase,
+      decisions,
+      p50Ms,
+      p90Ms,
+      p99Ms,
+      maxMs,
+    ]),
   };
 }
 
@@ -112,10 +128,14 @@ function exceptionTable({ exceptions, hasProject }: Report): Table {
   return {
     title: 'Exceptions',
     columns: ['exception', 'policy', 'owner', 'expires', 'uses', 'status'],
-    rows: exceptions.map(({ name, policy, owner = '', expires = '', uses, notes }) => {
-      const status: Cell = { text: notes.join(', '), tone: notes.includes('expired') ? 'bad' : 'warn' };
-      return [name, policy, owner, expires, uses, status];
-    }),
+    rows: exceptions.map(({ name, policy, owner = '', expires = '', uses, notes }) => [
+      name,
+      policy,
+      owner,
+      expires,
+      uses,
+      { text: notes.join(', '), tone: notes.includes('expired') ? 'bad' : 'warn' },
+    ]),
     note: hasProject ? known : 'Give --project to see which are unused or expiring.',
   };
 }
@@ -132,26 +152,4 @@ export function totalsOf({ totals }: Report): [label: string, count: number][] {
 
 export function textOf(cell: Cell): string {
   return typeof cell === 'number' ? formatNumber(cell) : typeof cell === 'string' ? cell : cell.text;
-}
-
-const STYLES = { good: 'green', bad: 'red', warn: 'yellow' } as const;
-const MAX_CELL_LENGTH = 160;
-
-export function reportText(report: Report): string {
-  const totals = totalsOf(report).map(([label, count]) => `${label}: ${formatNumber(count)}`);
-  const heading = `${formatMinute(report.from)} to ${formatMinute(report.to)} UTC\n${totals.join(', ')}`;
-  const tables = Object.values(tablesOf(report)).flat();
-  return `${[heading, ...tables.map(tableText)].join('\n\n')}\n`;
-}
-
-function tableText({ title, columns, rows, note }: Table): string {
-  const shown = (cell: Cell, column: number): TableCell => ({
-    text: truncate(printable(textOf(cell)), MAX_CELL_LENGTH),
-    style: typeof cell === 'object' && cell.tone ? STYLES[cell.tone] : undefined,
-    alignsRight: typeof rows[0]?.[column] === 'number',
-  });
-  const titles = columns.map((column) => column.toUpperCase());
-  const [header = '', ...lines] = tableLines([titles, ...rows].map((row) => row.map(shown))).map((line) => `  ${line}`);
-  const body = rows.length > 0 ? [paint('dim', header), ...lines] : [];
-  return [paint('bold', title), ...body, ...(note ? [`  ${note}`] : [])].join('\n');
 }

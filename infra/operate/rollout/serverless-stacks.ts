@@ -4,7 +4,7 @@ import type { StackDescription } from '../../deploy/aws/deployed-stack.ts';
 import { UserError } from '../../input/diagnostics.ts';
 import type { FleetFile, Stage } from '../../project/fleet-schema.ts';
 import { lastStage } from '../../project/stages.ts';
-import { type CloudWatchQuery, readCloudWatch } from '../report/lines.ts';
+import { type CloudWatchQuery, readCloudWatch } from '../report/sources.ts';
 import { jsonIn, outputOf, relay, type Stacks } from './stacks.ts';
 
 type LogPlace = Pick<CloudWatchQuery, 'logGroups' | 'region'>;

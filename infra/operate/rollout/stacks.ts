@@ -3,9 +3,9 @@ import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import type { StackDescription } from '../../deploy/aws/deployed-stack.ts';
 import { UserError } from '../../input/diagnostics.ts';
+import { DEPARTING_VARIABLE } from '../../project/departing-clusters.ts';
 import type { Stage } from '../../project/fleet-schema.ts';
-import { DEPARTING_VARIABLE } from '../../project/narrow.ts';
-import { shellLine } from '../../terminal/words.ts';
+import { shellLine } from '../../terminal/shell.ts';
 
 /** Where the stages run. Each call may be made again after an interruption. */
 export interface Stacks {

@@ -1,6 +1,6 @@
 // Scans as the reports of Kubernetes' policy working group, in the version that Kyverno installs and Policy Reporter reads.
 
-import { hash } from 'node:crypto';
+import { createHash } from 'node:crypto';
 import type { RecordedFinding, ScanRecord } from '../../../lib/background/scan-record.ts';
 import { MANAGED_BY } from '../../../lib/installation/names.ts';
 import { remembered } from '../../../lib/support/remembered.ts';
@@ -79,6 +79,6 @@ function inParts(results: readonly Result[]): Result[][] {
 /** A cluster's name may be longer than a label, and have characters that an object's name may not. */
 function labelOf(cluster: string): string {
   if (/^[a-z0-9-]{1,63}$/.test(cluster)) return cluster;
-  const digest = hash('sha256', cluster).slice(0, 8);
+  const digest = createHash('sha256').update(cluster).digest('hex').slice(0, 8);
   return `${cluster.toLowerCase().replace(/[_.]/g, '-').slice(0, 54)}-${digest}`;
 }

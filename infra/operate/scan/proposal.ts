@@ -7,7 +7,7 @@ import { groupOf } from '../../../lib/kubernetes/resources.ts';
 import { remembered } from '../../../lib/support/remembered.ts';
 import { firstFew } from '../../terminal/words.ts';
 
-interface Proposal {
+export interface Proposal {
   exceptions: Exception[];
   /** Cluster-scoped objects: an exception takes a name only beside a namespace or a user. */
   uncovered: Finding[];

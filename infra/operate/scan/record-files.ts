@@ -13,7 +13,8 @@ import {
 import { ENFORCEMENTS } from '../../../lib/fleet/definition.ts';
 import { messageOf } from '../../../lib/support/errors.ts';
 import { UserError } from '../../input/diagnostics.ts';
-import { readText, replaceFile } from '../../input/files.ts';
+import { readText } from '../../input/files.ts';
+import { replaceFile } from '../../input/replace-file.ts';
 import { demandSchema } from '../../input/schema.ts';
 import { anyText, flag, having, listOf, matching } from '../../input/schema-parts.ts';
 

@@ -1,4 +1,4 @@
-import { hash } from 'node:crypto';
+import { createHash } from 'node:crypto';
 import { describeObject } from '../../../lib/background/offline/object-name.ts';
 import type { ScanRecord } from '../../../lib/background/scan-record.ts';
 import type { Position } from '../../input/diagnostics.ts';
@@ -11,7 +11,9 @@ export function formatScanSarif(records: readonly ScanRecord[], entryOf: (cluste
     // Results that share a line would otherwise be told apart only by their order.
     const result = (rule: string, level: string, text: string): { ruleId: string; partialFingerprints: object } => ({
       ...sarifResult(rule, level, `${cluster}: ${text}`, at),
-      partialFingerprints: { primaryLocationLineHash: hash('sha256', `${cluster}\n${rule}\n${text}`) },
+      partialFingerprints: {
+        primaryLocationLineHash: createHash('sha256').update(`${cluster}\n${rule}\n${text}`).digest('hex'),
+      },
     });
     const open = findings.filter(({ exception }) => exception === undefined);
     return [

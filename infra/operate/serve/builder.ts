@@ -2,9 +2,10 @@
 
 import { type Diagnostic, diagnosticsOf } from '../../input/diagnostics.ts';
 import { filesRead } from '../../input/files.ts';
+import { namedDeparting } from '../../project/departing-clusters.ts';
 import { buildHandlers } from '../../project/handlers.ts';
 import { loadProject } from '../../project/load.ts';
-import { inStage, namedDeparting } from '../../project/narrow.ts';
+import { inStage } from '../../project/narrow.ts';
 import { buildIdOf } from '../../project/project-module.ts';
 import { findStage } from '../../project/stages.ts';
 import type { Attempt, BuildSettings } from './build.ts';

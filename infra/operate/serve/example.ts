@@ -1,4 +1,4 @@
-import { shellLine } from '../../terminal/words.ts';
+import { shellLine } from '../../terminal/shell.ts';
 
 /** A curl line for a Pod named after its creator, which the starter refuses. */
 export function exampleCall(url: string, cluster: string, caFile: string | undefined): string {

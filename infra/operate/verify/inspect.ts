@@ -12,7 +12,7 @@ import { formatPosition, UserError } from '../../input/diagnostics.ts';
 import { appliesTo } from '../../project/configured-policies.ts';
 import type { Project } from '../../project/project.ts';
 
-interface Attached {
+export interface Attached {
   kind: 'signature' | 'attestation';
   /** The predicate type of an attestation. */
   type?: string;
@@ -28,14 +28,14 @@ export interface Seen {
   notes: readonly string[];
 }
 
-interface EntryVerdict extends Seen {
+export interface EntryVerdict extends Seen {
   /** Its place in the fleet file. */
   entry: string;
   /** Why the image does not pass. */
   problems: string[];
 }
 
-interface Inspection {
+export interface Inspection {
   image: string;
   digest: string;
   verified: boolean;
@@ -116,26 +116,4 @@ async function look(images: ScopedImages, image: PinnedImage, signers?: Signers)
   };
   const found = claims.map(attached).sort((a, b) => b.kind.localeCompare(a.kind));
   return { found, notes: failure ? [...notes, failure.message] : notes };
-}
-
-export function formatInspection({ image, digest, entries, unjudged }: Inspection): string {
-  const lines = [image, `  digest ${digest}`];
-  for (const { entry, problems, ...seen } of entries) {
-    lines.push('', `verify-images at ${entry}`, ...seenLines(seen));
-    lines.push(...(problems.length > 0 ? problems.map((problem) => `  REFUSED: the image ${problem}`) : ['  PASSES']));
-  }
-  if (unjudged) lines.push(...seenLines(unjudged), '', 'No entry of verify-images judges this image.');
-  // A stranger chose some of this text, and must not steer the terminal with it.
-  return lines.map((line) => line.replace(/\p{Cc}/gu, ' ')).join('\n');
-}
-
-function seenLines({ found, notes }: Seen): string[] {
-  const lines = found.map(({ kind, type, form, counts, by, annotations }) => {
-    const said = Object.entries(annotations).map(([key, value]) => `, ${key}=${value}`);
-    return `  ${counts ? '+' : '-'} ${kind}${type ? ` ${type}` : ''} (${form}${said.join('')}) by ${by}`;
-  });
-  return [
-    ...(lines.length > 0 ? lines : ['  no signature and no attestation']),
-    ...notes.map((note) => `  note: ${note}`),
-  ];
 }

@@ -4,7 +4,7 @@ import { isRecord } from '../../../lib/json/json.ts';
 import type { Diagnostics, Position } from '../../input/diagnostics.ts';
 import { readText } from '../../input/files.ts';
 import { checkSchema } from '../../input/schema.ts';
-import { anyText, flag, mapping, text } from '../../input/schema-parts.ts';
+import { flag, mapping, text } from '../../input/schema-parts.ts';
 import { sourceOf } from '../../input/source.ts';
 import { callOf, type Mode } from './mode.ts';
 import { adviseOnResource } from './resource-names.ts';
@@ -23,14 +23,15 @@ const EMPTY: Spec = {
   nonResourcePath: '',
 };
 
-const flatKeys = { user: anyText, group: anyText, readonly: flag, namespace: anyText, resource: anyText };
+const word = { type: 'string' };
+const flatKeys = { user: word, group: word, readonly: flag, namespace: word, resource: word };
 const kind = { const: 'Policy' };
 // The API server ignores unknown keys, so that a misspelt "readonly" grants writes. Here they are errors.
 const lineSchema = mapping(
   {
     apiVersion: { const: VERSION },
     kind,
-    spec: mapping({ ...flatKeys, apiGroup: anyText, nonResourcePath: anyText }),
+    spec: mapping({ ...flatKeys, apiGroup: word, nonResourcePath: word }),
   },
   ['spec'],
 );

@@ -1,4 +1,3 @@
-import { relationNeeds } from '../../../lib/authorization/node.ts';
 import type { StateNeed } from '../../../lib/cluster/state.ts';
 import type { Cluster } from '../../../lib/fleet/definition.ts';
 import { matchesSelector } from '../../../lib/kubernetes/selector.ts';
@@ -8,38 +7,13 @@ import type { Emit } from '../../codegen/module-writer.ts';
 import { having, labelSelector, listOf, mapping, text, when } from '../../input/schema-parts.ts';
 import type { Source } from '../../input/source.ts';
 import { abacMode } from './abac.ts';
+import { alwaysAllowMode, alwaysDenyMode } from './always.ts';
 import { denyMode } from './deny.ts';
-import { callOf, clustersWithoutState, type LoadContext, type LoadedMode, type Mode } from './mode.ts';
+import type { LoadContext, LoadedMode, Mode } from './mode.ts';
+import { nodeMode } from './node.ts';
 import { rbacMode } from './rbac.ts';
 import { typescriptMode, warnOfUnplaced } from './typescript.ts';
 import { webhookMode } from './webhook.ts';
-
-const alwaysAllowMode: Mode = {
-  load(entry, { diagnostics }) {
-    diagnostics.warn(
-      entry.at(),
-      'AlwaysAllow gives everyone, anonymous users too, whatever no earlier entry denies',
-      'keep it to test clusters with a clusterSelector',
-    );
-    return { emit: callOf('always', 'alwaysAllow') };
-  },
-};
-
-const alwaysDenyMode: Mode = { load: () => ({ emit: callOf('always', 'alwaysDeny') }) };
-
-const nodeMode: Mode = {
-  load(entry, context) {
-    const stateless = clustersWithoutState(context);
-    if (stateless) {
-      context.diagnostics.warn(
-        entry.at(),
-        `Node gives no opinion on Secrets, ConfigMaps, claims and volumes in ${stateless}`,
-        'give the cluster a "state", from which it learns the pods of each node',
-      );
-    }
-    return { emit: callOf('node', 'nodeAuthorizer'), reads: relationNeeds() };
-  },
-};
 
 const MODES = {
   Deny: denyMode,

@@ -1,68 +1,17 @@
 import { resolve } from 'node:path';
 import { RBAC_KINDS, RBAC_VERSION, type RbacObjects, rbacFromState } from '../../../lib/authorization/rbac.ts';
-import { effectiveRules, type RbacBinding, type RbacRole } from '../../../lib/authorization/rbac-index.ts';
+import type { RbacBinding } from '../../../lib/authorization/rbac-index.ts';
+import { effectiveRules, type RbacRole } from '../../../lib/authorization/rbac-rules.ts';
 import { equalJson, isRecord } from '../../../lib/json/json.ts';
-import type { JsonSchema } from '../../../lib/policy/policy.ts';
 import { type Diagnostics, didYouMean, formatPosition } from '../../input/diagnostics.ts';
 import { isManifestFile, listFiles } from '../../input/files.ts';
 import { checkSchema } from '../../input/schema.ts';
-import { anyText, having, labelSelector, listOf, mapping, text, when } from '../../input/schema-parts.ts';
+import { text } from '../../input/schema-parts.ts';
 import type { Source } from '../../input/source.ts';
 import { readObjects } from '../../input/yaml.ts';
 import { callOf, clustersWithoutState, type Mode } from './mode.ts';
+import { RBAC_SCHEMAS } from './rbac-schema.ts';
 import { adviseOnResource } from './resource-names.ts';
-
-// What the API server would refuse is refused here, and so are unknown keys: a misspelt resourceNames widens a grant.
-const optionalList = (items: JsonSchema): JsonSchema => ({ type: ['array', 'null'], items });
-const words = optionalList(anyText);
-const filled = { type: 'array', minItems: 1 };
-const empty = { maxItems: 0, description: 'a rule is for resources or for nonResourceURLs, not both' };
-
-const resourceKeys = { verbs: listOf(anyText, filled), apiGroups: words, resources: words, resourceNames: words };
-const forResources = { required: ['apiGroups', 'resources'], properties: { apiGroups: filled, resources: filled } };
-const roleRule = { allOf: [mapping(resourceKeys, ['verbs']), forResources] };
-const clusterRoleRule = {
-  ...mapping({ ...resourceKeys, nonResourceURLs: words }, ['verbs']),
-  ...when(
-    { required: ['nonResourceURLs'], properties: { nonResourceURLs: filled } },
-    { properties: { apiGroups: empty, resources: empty, resourceNames: empty } },
-    forResources,
-  ),
-};
-
-const subject = mapping(
-  { kind: { enum: ['User', 'Group', 'ServiceAccount'] }, name: text, namespace: anyText, apiGroup: anyText },
-  ['kind', 'name'],
-);
-const clusterSubject = {
-  ...subject,
-  ...when(
-    { properties: { kind: { const: 'ServiceAccount' } } },
-    { required: ['namespace'], properties: { namespace: text } },
-  ),
-};
-
-function roleRef(kinds: string[]): JsonSchema {
-  return mapping({ kind: { enum: kinds }, name: text, apiGroup: anyText }, ['kind', 'name']);
-}
-
-function objectOf(namespaced: boolean, keys: Record<string, JsonSchema>): JsonSchema {
-  const namespace = { ...text, description: 'there is no current namespace here, so name one' };
-  const labels = { type: ['object', 'null'], additionalProperties: anyText };
-  const metadata = having({ name: text, ...(namespaced && { namespace }) }, { labels });
-  const required = 'roleRef' in keys ? ['metadata', 'roleRef'] : ['metadata'];
-  return mapping({ apiVersion: { const: RBAC_VERSION }, kind: text, metadata, ...keys }, required);
-}
-
-const RBAC_SCHEMAS: Record<keyof RbacObjects, JsonSchema> = {
-  Role: objectOf(true, { rules: optionalList(roleRule) }),
-  ClusterRole: objectOf(false, {
-    rules: optionalList(clusterRoleRule),
-    aggregationRule: mapping({ clusterRoleSelectors: listOf(labelSelector, filled) }, ['clusterRoleSelectors']),
-  }),
-  RoleBinding: objectOf(true, { roleRef: roleRef(['Role', 'ClusterRole']), subjects: optionalList(subject) }),
-  ClusterRoleBinding: objectOf(false, { roleRef: roleRef(['ClusterRole']), subjects: optionalList(clusterSubject) }),
-};
 
 type Kind = keyof RbacObjects;
 type Written = RbacRole & Partial<RbacBinding> & { kind: Kind };
@@ -90,7 +39,7 @@ export const rbacMode: Mode<{ file?: string }> = {
 };
 
 /** Checks the roles and bindings, and keeps only what an answer needs. */
-function readRbac(sources: readonly Source[], diagnostics: Diagnostics): RbacObjects {
+export function readRbac(sources: readonly Source[], diagnostics: Diagnostics): RbacObjects {
   const found = new Map<string, Source<Written>>();
   for (const source of sources) {
     if (!isRbac(source, diagnostics)) continue;

@@ -1,5 +1,5 @@
 import { ACCESS_REVIEWS } from '../../../lib/cluster/scoped.ts';
-import type { AuthorizerDefinition, DefinedAuthorizer } from '../../../lib/policy/authorizer.ts';
+import type { AuthorizerDefinition, DefinedAuthorizer } from '../../../lib/policy/define-authorizer.ts';
 import { didYouMean } from '../../input/diagnostics.ts';
 import { checkSchema } from '../../input/schema.ts';
 import { listOf, mapping, stateNeed, text } from '../../input/schema-parts.ts';

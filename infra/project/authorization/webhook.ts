@@ -1,6 +1,6 @@
 import type { WebhookSettings } from '../../../lib/authorization/webhook.ts';
 import type { ExportOf } from '../../codegen/run-time.ts';
-import { loadAuthority } from '../../input/named-files.ts';
+import { loadAuthority } from '../../input/certificates.ts';
 import { mapping, matching, text } from '../../input/schema-parts.ts';
 import { loadSecret, secretSchema } from '../state/secret.ts';
 import type { Mode } from './mode.ts';

@@ -5,13 +5,11 @@ import { groupOf } from '../../../lib/kubernetes/resources.ts';
 import type { KubernetesObject } from '../../../lib/kubernetes/types.ts';
 import { remembered } from '../../../lib/support/remembered.ts';
 import { type Diagnostics, didYouMean } from '../../input/diagnostics.ts';
-import { checkSchema } from '../../input/schema.ts';
-import { contactKeys } from '../../input/schema-parts.ts';
 import type { Source } from '../../input/source.ts';
 import { isCrd } from '../../kubernetes/special-kinds.ts';
-import type { CatalogPolicy, Contact, DocumentLanguage, PolicyDocument } from '../../languages/language.ts';
+import type { DocumentLanguage, PolicyDocument } from '../../languages/language.ts';
 
-interface SortedDocuments {
+export interface SortedDocuments {
   claimed: Map<DocumentLanguage, Source<PolicyDocument>[]>;
   crds: Source[];
   /** What may be params. */
@@ -70,31 +68,4 @@ export function sortDocuments(
 
 function claims(kinds: readonly string[] | 'any' | undefined, kind: string): boolean {
   return kinds === 'any' || Boolean(kinds?.includes(kind));
-}
-
-// A policy's owner and link.
-const ANNOTATIONS = { owner: 'pratique/owner', link: 'pratique/link' };
-
-const annotationsSchema = {
-  properties: { [ANNOTATIONS.owner]: contactKeys.owner, [ANNOTATIONS.link]: contactKeys.link },
-};
-
-/** As a denial shows it. */
-export function describeContact({ owner, link }: Contact): string | undefined {
-  return [owner && `owner: ${owner}`, link && `see ${link}`].filter(Boolean).join(', ') || undefined;
-}
-
-/** A policy that is a Kubernetes object has them as annotations, whatever its language. */
-export function addContacts(
-  policies: readonly CatalogPolicy[],
-  documents: readonly Source[],
-  diagnostics: Diagnostics,
-): void {
-  for (const document of documents) {
-    const { name, annotations } = (document.value as Partial<KubernetesObject>).metadata ?? {};
-    const policy = annotations && policies.find((each) => each.name === name);
-    if (!policy || !checkSchema(document.child('metadata', 'annotations'), annotationsSchema, diagnostics)) continue;
-    policy.owner ??= annotations[ANNOTATIONS.owner];
-    policy.link ??= annotations[ANNOTATIONS.link];
-  }
 }

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { nameDigest } from '../../../lib/fleet/scope.ts';
 import { type Diagnostics, formatPosition } from '../../input/diagnostics.ts';
@@ -8,11 +8,12 @@ import { readObjects } from '../../input/yaml.ts';
 import { knownKinds } from '../../kubernetes/known-kinds.ts';
 import { builtInPolicies } from '../../languages/built-in/index.ts';
 import type { CatalogPolicy, CustomAuthorizer, LoadContext, Loaded } from '../../languages/language.ts';
-import type { TestFormat } from '../../languages/migration.ts';
-import { addContacts, sortDocuments } from './documents.ts';
+import { addContacts } from './contacts.ts';
+import { sortDocuments } from './documents.ts';
+import { findEngineTests } from './engine-tests.ts';
 import { LANGUAGES } from './languages.ts';
 
-interface PolicyFolder {
+export interface PolicyFolder {
   /** The project's own policies and the built-ins, by name. */
   catalog: Map<string, CatalogPolicy>;
   authorizers: CustomAuthorizer[];
@@ -125,19 +126,4 @@ function checkNames(policies: readonly CatalogPolicy[], diagnostics: Diagnostics
     }
     byDigest.set(nameDigest(policy.name), policy);
   }
-}
-
-// Finds the test files that are in another engine's own form.
-const NEVER_SEARCHED = ['node_modules', '.git', '.pratique', '.serverless'];
-
-/** Under a folder, and in its hidden folders too, where Kyverno's users keep them. */
-export function findEngineTests(folder: string): { path: string; format: TestFormat }[] {
-  const formats = LANGUAGES.flatMap((language) => ('tests' in language && language.tests) || []);
-  const entries = readdirSync(folder, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
-  return entries.flatMap((entry) => {
-    const path = join(folder, entry.name);
-    if (entry.isDirectory()) return NEVER_SEARCHED.includes(entry.name) ? [] : findEngineTests(path);
-    const format = isManifestFile(path) && formats.find(({ claims }) => claims(path));
-    return format ? [{ path, format }] : [];
-  });
 }

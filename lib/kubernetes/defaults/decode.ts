@@ -1,13 +1,13 @@
 // A built-in kind's way into the API server's Go types and out again, with each type's defaults on the way.
 
 import { cloneJson, equalJson, getOwn, isRecord, type Json, type JsonObject } from '../../json/json.ts';
-import { remembered } from '../../support/remembered.ts';
 import type { FieldPath } from '../field-path.ts';
 import { canonicalScalar, roundResourceList, SCALARS } from '../scalars.ts';
 import { resolveShape, type ShapeRef, type Shapes, type StructShape } from '../shape.ts';
-import { CONSTANT_DEFAULTS, writtenWhenUnset } from './constants.ts';
+import { CONSTANT_DEFAULTS } from './constants.ts';
 import { DERIVED_DEFAULTS } from './derived.ts';
 import { podDefaultInputs } from './pods.ts';
+import { writtenWhenUnset } from './unset.ts';
 
 /** Hears of what does not fit a shape. */
 export interface DecodeListener {
@@ -17,7 +17,7 @@ export interface DecodeListener {
   wrongType(path: FieldPath, wanted: string, value: Json): undefined;
 }
 
-interface DecodeOptions {
+export interface DecodeOptions {
   shapes: Shapes;
   listener: DecodeListener;
   /**
@@ -164,12 +164,15 @@ const FALLBACKS = new WeakMap<StructShape, Fallback[]>();
 
 /** Few of a struct's fields have one, so they are found once. */
 function fallbacksOf(shape: StructShape, name: string): Fallback[] {
-  return remembered(FALLBACKS, shape, () => {
+  let fallbacks = FALLBACKS.get(shape);
+  if (!fallbacks) {
     const defaults = { ...shape.defaults, ...CONSTANT_DEFAULTS[name] } as JsonObject;
-    return Object.keys(shape.fields)
+    fallbacks = Object.keys(shape.fields)
       .map((key) => ({ key, byDefault: defaults[key], whenUnset: writtenWhenUnset(shape, name, key) }))
       .filter(({ byDefault, whenUnset }) => byDefault !== undefined || whenUnset !== undefined);
-  });
+    FALLBACKS.set(shape, fallbacks);
+  }
+  return fallbacks;
 }
 
 /** `decoded` shares parts with `before`, so its derived defaults go into a copy. */

@@ -2,7 +2,7 @@
 
 import type { CustomResourceDefinition, CustomResourceDefinitionSpec } from '../api/apiextensions-v1.generated.ts';
 import type { HorizontalPodAutoscalerBehavior } from '../api/autoscaling-v2.generated.ts';
-import type { LimitRangeItem, NodeSpec, NodeStatus, ServicePort, ServiceSpec } from '../api/core-v1.generated.ts';
+import type { LimitRangeItem, NodeSpec, NodeStatus } from '../api/core-v1.generated.ts';
 import type { FlowSchemaSpec, QueuingConfiguration } from '../api/flowcontrol-v1.generated.ts';
 import type { NetworkPolicySpec } from '../api/networking-v1.generated.ts';
 import type { RoleRef, Subject } from '../api/rbac-v1.generated.ts';
@@ -10,6 +10,7 @@ import { NAMESPACE_NAME_LABEL } from '../selector.ts';
 import type { Defaulters } from '../shape.ts';
 import type { Namespace, Secret } from '../types.ts';
 import { POD_DEFAULTS } from './pods.ts';
+import { SERVICE_DEFAULTS } from './services.ts';
 import { WORKLOAD_DEFAULTS } from './workloads.ts';
 
 const RBAC = 'rbac.authorization.k8s.io';
@@ -25,20 +26,7 @@ function countDevices(request: { allocationMode: string; count?: number }): void
 export const DERIVED_DEFAULTS: Defaulters = {
   ...POD_DEFAULTS,
   ...WORKLOAD_DEFAULTS,
-  'core.v1.ServicePort'(port: ServicePort) {
-    port.targetPort ||= port.port;
-  },
-  'core.v1.ServiceSpec'(spec: ServiceSpec) {
-    const { type, sessionAffinity } = spec;
-    if (sessionAffinity === 'None') delete spec.sessionAffinityConfig;
-    if (sessionAffinity === 'ClientIP') {
-      spec.sessionAffinityConfig = { clientIP: { timeoutSeconds: 10800, ...spec.sessionAffinityConfig?.clientIP } };
-    }
-    if (type !== 'ClusterIP' && type !== 'NodePort' && type !== 'LoadBalancer') return;
-    spec.internalTrafficPolicy ??= 'Cluster';
-    if (type !== 'ClusterIP' || spec.externalIPs) spec.externalTrafficPolicy ??= 'Cluster';
-    if (type === 'LoadBalancer') spec.allocateLoadBalancerNodePorts ??= true;
-  },
+  ...SERVICE_DEFAULTS,
   'core.v1.Namespace': labelNamespace,
   'core.v1.Secret'(secret: Secret) {
     if (!secret.stringData) return;

@@ -2,14 +2,11 @@
 
 import { randomInt, randomUUID } from 'node:crypto';
 import { cloneJson, equalJson, type Json } from '../../json/json.ts';
-import type { PersistentVolumeClaimSpec, ServiceSpec } from '../api/core-v1.generated.ts';
+import type { PersistentVolumeClaimSpec } from '../api/core-v1.generated.ts';
 import { labelNamespace } from '../defaults/derived.ts';
-import { TEMPLATE_GENERATION } from '../defaults/workloads.ts';
 import { formatTime } from '../scalars.ts';
 import type { StructShape } from '../shape.ts';
 import type {
-  DaemonSet,
-  Job,
   KubernetesObject,
   Namespace,
   PersistentVolume,
@@ -18,10 +15,12 @@ import type {
   ServiceAccount,
   Unstructured,
 } from '../types.ts';
+import { builtInShape, decodeBuiltIn, findBuiltInKind } from './built-in.ts';
 import { findCustomKind } from './crds.ts';
 import { FieldNotes } from './field-notes.ts';
-import { builtInShape, decodeBuiltIn, findBuiltInKind } from './kinds.ts';
 import { completePod } from './pods.ts';
+import { allocateService } from './services.ts';
+import { completeDaemonSet, completeJob } from './workloads.ts';
 
 /** The built-in kinds that count changes to their spec. Every custom resource does. */
 const COUNTS_GENERATIONS =
@@ -125,41 +124,4 @@ function mirrorDataSource(spec: PersistentVolumeClaimSpec): void {
   if (dataSourceRef && !dataSourceRef.namespace) spec.dataSource ??= { ...dataSourceRef };
   else if (dataSource && isSupported) spec.dataSourceRef ??= { ...dataSource };
   else if (!dataSourceRef) delete spec.dataSource;
-}
-
-function completeDaemonSet({ metadata }: DaemonSet): void {
-  if (metadata.annotations?.[TEMPLATE_GENERATION] === '0') metadata.annotations[TEMPLATE_GENERATION] = '1';
-}
-
-/** A Job selects its Pods by its own uid, unless it has a manual selector. */
-function completeJob({ metadata: { name = '', uid = '' }, spec }: Job): void {
-  if (spec.manualSelector) return;
-  const byUid = { 'batch.kubernetes.io/controller-uid': uid };
-  const generated = { ...byUid, 'batch.kubernetes.io/job-name': name, 'controller-uid': uid, 'job-name': name };
-  spec.template.metadata = { ...spec.template.metadata, labels: { ...generated, ...spec.template.metadata?.labels } };
-  spec.selector = { ...spec.selector, matchLabels: { ...byUid, ...spec.selector?.matchLabels } };
-}
-
-// Stand-ins for what only the cluster can allocate, from the usual ranges.
-const CLUSTER_IP = '10.96.0.0';
-const FIRST_NODE_PORT = 30000;
-
-/** Addresses and ports as an IPv4 cluster would allocate them. An update keeps those of the old Service. */
-function allocateService({ spec }: Service, old: ServiceSpec | undefined): void {
-  if (spec.type === 'ExternalName') return;
-  spec.clusterIP ??= spec.clusterIPs?.[0] ?? old?.clusterIP ?? CLUSTER_IP;
-  spec.clusterIPs ??= old?.clusterIP === spec.clusterIP && old.clusterIPs ? [...old.clusterIPs] : [spec.clusterIP];
-  const needsNoAddress = spec.clusterIP === 'None' && !spec.selector;
-  spec.ipFamilyPolicy ??= old?.ipFamilyPolicy ?? (needsNoAddress ? 'RequireDualStack' : 'SingleStack');
-  spec.ipFamilies ??= spec.clusterIPs.map((address) => (address.includes(':') ? 'IPv6' : 'IPv4'));
-  if (needsNoAddress && spec.ipFamilyPolicy !== 'SingleStack')
-    spec.ipFamilies = [...new Set([...spec.ipFamilies, 'IPv4', 'IPv6'])];
-
-  let next = FIRST_NODE_PORT;
-  if (spec.type === 'NodePort' || (spec.type === 'LoadBalancer' && spec.allocateLoadBalancerNodePorts)) {
-    for (const port of spec.ports ?? [])
-      port.nodePort ??= old?.ports?.find(({ name }) => name === port.name)?.nodePort ?? next++;
-  }
-  if (spec.type === 'LoadBalancer' && spec.externalTrafficPolicy === 'Local')
-    spec.healthCheckNodePort ??= old?.healthCheckNodePort ?? next;
 }

@@ -6,8 +6,8 @@ import type { DecodeListener } from '../defaults/decode.ts';
 import type { FieldPath } from '../field-path.ts';
 import { fitsScalar, SCALARS } from '../scalars.ts';
 import type { Scalar } from '../shape.ts';
-import { ANYTHING, type OpenApiSchema } from './crds.ts';
-import { decodeBuiltIn } from './kinds.ts';
+import { decodeBuiltIn } from './built-in.ts';
+import { ANYTHING, type OpenApiSchema } from './openapi-schema.ts';
 
 /** A new value, or undefined for one of the wrong type. `path` is where the value stands, for the listener. */
 export function conform(

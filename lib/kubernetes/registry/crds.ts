@@ -1,32 +1,10 @@
 // What a CustomResourceDefinition says about its kind.
 
 import type { KindInfo } from './kinds.ts';
-
-export interface OpenApiSchema {
-  $ref?: string;
-  allOf?: OpenApiSchema[];
-  type?: string;
-  format?: string;
-  default?: unknown;
-  nullable?: boolean;
-  required?: string[];
-  properties?: Record<string, OpenApiSchema>;
-  additionalProperties?: OpenApiSchema | boolean;
-  items?: OpenApiSchema;
-  'x-kubernetes-int-or-string'?: boolean;
-  'x-kubernetes-preserve-unknown-fields'?: boolean;
-  'x-kubernetes-embedded-resource'?: boolean;
-  'x-kubernetes-map-type'?: string;
-  'x-kubernetes-list-type'?: string;
-  'x-kubernetes-list-map-keys'?: string[];
-  'x-kubernetes-patch-strategy'?: string;
-  'x-kubernetes-patch-merge-key'?: string;
-}
-
-export const ANYTHING: OpenApiSchema = { 'x-kubernetes-preserve-unknown-fields': true, nullable: true };
+import { ANYTHING, type OpenApiSchema } from './openapi-schema.ts';
 
 /** One version of a CRD. */
-interface CustomKind extends Omit<KindInfo, 'shape'> {
+export interface CustomKind extends Omit<KindInfo, 'shape'> {
   /** Of the whole object. */
   schema: OpenApiSchema;
   /** Whether its status is a subresource, which a write to the object cannot change. */

@@ -1,8 +1,4 @@
-import type { Json } from '../../json/json.ts';
-import { type DecodeListener, decode } from '../defaults/decode.ts';
-import type { FieldPath } from '../field-path.ts';
-import { resolveShape, type Shape, type ShapeRef, type Shapes } from '../shape.ts';
-
+import type { ShapeRef, Shapes } from '../shape.ts';
 import table from './kinds.generated.json' with { type: 'json' };
 
 export interface KindInfo {
@@ -26,23 +22,4 @@ export interface KindTable {
 /** What kube-apiserver 1.34 serves, from scripts/generate-kinds.ts. */
 export function builtInKinds(): KindTable {
   return table as unknown as KindTable;
-}
-
-export function findBuiltInKind(apiVersion: string, kind: string): KindInfo | undefined {
-  return builtInKinds().kinds.find(
-    (known) => known.kind === kind && known.apiVersion === apiVersion && !known.resource.includes('/'),
-  );
-}
-
-export function builtInShape(ref: ShapeRef): Shape {
-  return resolveShape(ref, builtInKinds().shapes);
-}
-
-export function decodeBuiltIn(
-  value: Json,
-  ref: ShapeRef,
-  listener: DecodeListener,
-  path?: FieldPath,
-): Json | undefined {
-  return decode(value, ref, { shapes: builtInKinds().shapes, listener, path });
 }

@@ -1,10 +1,9 @@
 import { equalJson, getOwn } from '../../json/json.ts';
 import type { AppArmorProfile, PodAffinityTerm, PodStatus } from '../api/core-v1.generated.ts';
-import { amountOf, COMPUTE, runningContainers } from '../defaults/pods.ts';
 import { containersOf } from '../pod-spec.ts';
-import { compareQuantities, type Quantity } from '../quantity.ts';
 import { formatTime } from '../scalars.ts';
-import type { Pod, PodSpec } from '../types.ts';
+import type { Pod } from '../types.ts';
+import { qosClassOf } from './qos.ts';
 
 /** What the API server does to a new Pod after mutation. */
 export function completePod(pod: Pod, now: Date): void {
@@ -55,20 +54,4 @@ function profileOf(annotation: string): AppArmorProfile | undefined {
   if (annotation === 'unconfined') return { type: 'Unconfined' };
   const [, localhostProfile] = /^localhost\/(.+)$/.exec(annotation) ?? [];
   return localhostProfile ? { type: 'Localhost', localhostProfile } : undefined;
-}
-
-function qosClassOf(spec: PodSpec): string {
-  const podLevel = { ...spec.resources?.requests, ...spec.resources?.limits };
-  const holders = COMPUTE.some((name) => name in podLevel) ? [spec] : runningContainers(spec);
-  const positive = (text: string | undefined): Quantity | undefined => {
-    const amount = amountOf(text);
-    return amount && amount.digits > 0n ? amount : undefined;
-  };
-  const pairs = holders.flatMap(({ resources }) =>
-    COMPUTE.map((name) => [positive(resources?.requests?.[name]), positive(resources?.limits?.[name])]),
-  );
-  if (!pairs.flat().some(Boolean)) return 'BestEffort';
-  return pairs.every(([request, limit]) => request && limit && compareQuantities(request, limit) === 0)
-    ? 'Guaranteed'
-    : 'Burstable';
 }

@@ -43,10 +43,3 @@ export function* imagesOf(pod: Pod): Iterable<ImageUse> {
 export function invalidImage({ image, field, user }: ImageUse): { field: string; message: string } {
   return { field, message: `${user} uses ${JSON.stringify(image)}, which is not of the form registry/repository:tag` };
 }
-
-// Before v1.19, seccomp profiles were chosen by annotation.
-export const POD_SECCOMP_ANNOTATION = 'seccomp.security.alpha.kubernetes.io/pod';
-
-export function seccompAnnotationOf(containerName: string): string {
-  return `container.seccomp.security.alpha.kubernetes.io/${containerName}`;
-}

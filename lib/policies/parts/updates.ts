@@ -1,4 +1,4 @@
-import type { AdmissionRequest, Rule, Violation } from '../../index.ts';
+import type { AdmissionRequest, Violation } from '../../index.ts';
 
 /**
  * The violations of the object that the old object did not have, so that one older than the policy can still be
@@ -17,15 +17,4 @@ export function newViolations<T>(
 
 function identityOf({ field = '', message }: Violation): string {
   return `${field.replace(/\[\d+\]/g, '')} ${message}`;
-}
-
-/** A write to `status` can change labels and annotations too, so whatever guards those must be sent such writes. */
-export function statusWrites(rules: readonly Rule[]): Rule[] {
-  return rules.flatMap((rule) => {
-    const resources = rule.resources.flatMap((resource) => (resource.includes('/') ? [] : `${resource}/status`));
-    const seesUpdates = rule.operations.includes('UPDATE') || rule.operations.includes('*');
-    return seesUpdates && resources.length > 0
-      ? { ...rule, resources, operations: ['UPDATE'], metadataOnly: true }
-      : [];
-  });
 }

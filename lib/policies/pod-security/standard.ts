@@ -1,29 +1,45 @@
 import type { Pod, Violation } from '../../index.ts';
-import * as baseline from './baseline.ts';
+import { appArmor } from './app-armor.ts';
+import { baselineCapabilities } from './baseline-capabilities.ts';
+import { baselineSeccomp } from './baseline-seccomp.ts';
 import { type Check, viewOf } from './check.ts';
-import * as restricted from './restricted.ts';
+import { hostNamespaces } from './host-namespaces.ts';
+import { hostPathVolumes } from './host-path-volumes.ts';
+import { hostPorts } from './host-ports.ts';
+import { hostProcess } from './host-process.ts';
+import { privilegeEscalation } from './privilege-escalation.ts';
+import { privileged } from './privileged.ts';
+import { probeHosts } from './probe-hosts.ts';
+import { procMount } from './proc-mount.ts';
+import { restrictedCapabilities } from './restricted-capabilities.ts';
+import { restrictedSeccomp } from './restricted-seccomp.ts';
+import { runAsNonRoot } from './run-as-non-root.ts';
+import { runAsUser } from './run-as-user.ts';
+import { seLinux } from './se-linux.ts';
+import { sysctls } from './sysctls.ts';
+import { volumeTypes } from './volume-types.ts';
 
 export const LATEST_MINOR = 34;
 
 export const CHECKS: readonly Check[] = [
-  baseline.appArmor,
-  baseline.baselineCapabilities,
-  baseline.hostNamespaces,
-  baseline.hostPathVolumes,
-  baseline.hostPorts,
-  baseline.probeHosts,
-  baseline.privileged,
-  baseline.procMount,
-  baseline.seLinux,
-  baseline.baselineSeccomp,
-  baseline.sysctls,
-  baseline.hostProcess,
-  restricted.privilegeEscalation,
-  restricted.restrictedCapabilities,
-  restricted.volumeTypes,
-  restricted.runAsNonRoot,
-  restricted.runAsUser,
-  restricted.restrictedSeccomp,
+  appArmor,
+  baselineCapabilities,
+  hostNamespaces,
+  hostPathVolumes,
+  hostPorts,
+  probeHosts,
+  privileged,
+  procMount,
+  seLinux,
+  baselineSeccomp,
+  sysctls,
+  hostProcess,
+  privilegeEscalation,
+  restrictedCapabilities,
+  volumeTypes,
+  runAsNonRoot,
+  runAsUser,
+  restrictedSeccomp,
 ];
 
 export interface Standard {

@@ -25,7 +25,7 @@ const MISTAKES = {
   'languages/native/logic.ts': ["'applyJsonPatch'", "'applyJSONPatch'"],
   'languages/rego/built-ins.ts': ['net.cidr_overlap', 'net.cidr_overlaps'],
   'languages/rego/generate.ts': ["'values', 'sizeOf'", "'statements', 'sizeOf'"],
-  'project/authorization/index.ts': ["'nodeAuthorizer'", "'rbacAuthorizer'"],
+  'project/authorization/node.ts': ["'nodeAuthorizer'", "'rbacAuthorizer'"],
   'project/project-module.ts': ["'withImages'", "'withImage'"],
 };
 

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { findClusterOrFirst } from '../../../infra/project/find-cluster.ts';
 import { instantiate } from '../../../infra/project/instantiate.ts';
 import { loadProject } from '../../../infra/project/load.ts';
-import { findClusterOrFirst } from '../../../infra/project/select-clusters.ts';
 import { runPhases } from '../../../lib/background/offline/phases.ts';
 import { registryOf } from '../../../lib/kubernetes/registry/index.ts';
 import { PROBE_DEFINITION } from '../../e2e/twins.ts';

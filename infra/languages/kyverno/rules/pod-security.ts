@@ -5,36 +5,33 @@ import { LATEST_MINOR } from '../../../../lib/policies/pod-security/standard.ts'
 import { type Emit, emitList, emitOwn, emitRecord } from '../../../codegen/module-writer.ts';
 import { emitCall } from '../common/index.ts';
 
-const BASE = 'lib/policies/pod-security/baseline';
-const STRICT = 'lib/policies/pod-security/restricted';
-
 /** Kyverno's name for the control, and the check. */
 type Control = [name: string, check: Emit];
 
 const BASELINE: Control[] = [
-  ['AppArmor', emitOwn(BASE, 'appArmor')],
-  ['Capabilities', emitOwn(BASE, 'baselineCapabilities')],
-  ['Host Namespaces', emitOwn(BASE, 'hostNamespaces')],
-  ['HostPath Volumes', emitOwn(BASE, 'hostPathVolumes')],
-  ['Host Ports', emitOwn(BASE, 'hostPorts')],
-  ['Privileged Containers', emitOwn(BASE, 'privileged')],
-  ['/proc Mount Type', emitOwn(BASE, 'procMount')],
-  ['SELinux', emitOwn(BASE, 'seLinux')],
-  ['Seccomp', emitOwn(BASE, 'baselineSeccomp')],
-  ['Sysctls', emitOwn(BASE, 'sysctls')],
-  ['HostProcess', emitOwn(BASE, 'hostProcess')],
+  ['AppArmor', emitOwn('lib/policies/pod-security/app-armor', 'appArmor')],
+  ['Capabilities', emitOwn('lib/policies/pod-security/baseline-capabilities', 'baselineCapabilities')],
+  ['Host Namespaces', emitOwn('lib/policies/pod-security/host-namespaces', 'hostNamespaces')],
+  ['HostPath Volumes', emitOwn('lib/policies/pod-security/host-path-volumes', 'hostPathVolumes')],
+  ['Host Ports', emitOwn('lib/policies/pod-security/host-ports', 'hostPorts')],
+  ['Privileged Containers', emitOwn('lib/policies/pod-security/privileged', 'privileged')],
+  ['/proc Mount Type', emitOwn('lib/policies/pod-security/proc-mount', 'procMount')],
+  ['SELinux', emitOwn('lib/policies/pod-security/se-linux', 'seLinux')],
+  ['Seccomp', emitOwn('lib/policies/pod-security/baseline-seccomp', 'baselineSeccomp')],
+  ['Sysctls', emitOwn('lib/policies/pod-security/sysctls', 'sysctls')],
+  ['HostProcess', emitOwn('lib/policies/pod-security/host-process', 'hostProcess')],
 ];
 
 const RESTRICTED: Control[] = [
-  ['Privilege Escalation', emitOwn(STRICT, 'privilegeEscalation')],
-  ['Capabilities', emitOwn(STRICT, 'restrictedCapabilities')],
-  ['Volume Types', emitOwn(STRICT, 'volumeTypes')],
-  ['Running as Non-root', emitOwn(STRICT, 'runAsNonRoot')],
-  ['Running as Non-root user', emitOwn(STRICT, 'runAsUser')],
-  ['Seccomp', emitOwn(STRICT, 'restrictedSeccomp')],
+  ['Privilege Escalation', emitOwn('lib/policies/pod-security/privilege-escalation', 'privilegeEscalation')],
+  ['Capabilities', emitOwn('lib/policies/pod-security/restricted-capabilities', 'restrictedCapabilities')],
+  ['Volume Types', emitOwn('lib/policies/pod-security/volume-types', 'volumeTypes')],
+  ['Running as Non-root', emitOwn('lib/policies/pod-security/run-as-non-root', 'runAsNonRoot')],
+  ['Running as Non-root user', emitOwn('lib/policies/pod-security/run-as-user', 'runAsUser')],
+  ['Seccomp', emitOwn('lib/policies/pod-security/restricted-seccomp', 'restrictedSeccomp')],
 ];
 
-const SINCE_1_34: Control[] = [['Host Probes', emitOwn(BASE, 'probeHosts')]];
+const SINCE_1_34: Control[] = [['Host Probes', emitOwn('lib/policies/pod-security/probe-hosts', 'probeHosts')]];
 
 /** Those that a waiver can name. */
 export const CONTROLS: string[] = [...new Set([...BASELINE, ...RESTRICTED].map(([name]) => name))];

@@ -8,7 +8,8 @@ import { pluralOf, splitApiVersion } from '../../../../lib/kubernetes/resources.
 import type { KubernetesObject } from '../../../../lib/kubernetes/types.ts';
 import type { Judging, Roles, RuleContext, TestOverrides } from '../../../../lib/languages/kyverno/review.ts';
 import type { Generation } from '../../../../lib/policy/generation.ts';
-import { matchesObjectSelectors, matchesRules, selectsNamespace } from '../../../../lib/policy/match.ts';
+import { matchesObjectSelectors, matchesRules } from '../../../../lib/policy/match.ts';
+import { selectsNamespace } from '../../../../lib/policy/namespace-selection.ts';
 import type { Policy } from '../../../../lib/policy/policy.ts';
 import { messageOf } from '../../../../lib/support/errors.ts';
 import type { TestBench } from '../../migration.ts';

@@ -1,0 +1,45 @@
+import type { KubernetesObject } from '../../../lib/kubernetes/types.ts';
+import { type Diagnostics, UserError } from '../../input/diagnostics.ts';
+import { isManifestFile, listFiles, readText } from '../../input/files.ts';
+import { checkSchema } from '../../input/schema.ts';
+import { manifestSchema } from '../../input/schema-parts.ts';
+import type { Source } from '../../input/source.ts';
+import { parseObjects } from '../../input/yaml.ts';
+
+/** The objects in these files, in the manifests of these folders, and for `-` on standard input, in order. */
+export function readManifests(paths: readonly string[], diagnostics: Diagnostics): Source<KubernetesObject>[] {
+  const files = paths.flatMap((path) => listFiles(path).filter((file) => file === path || isManifestFile(file)));
+  return files.flatMap((file) => readFile(file, diagnostics));
+}
+
+function readFile(file: string, diagnostics: Diagnostics): Source<KubernetesObject>[] {
+  try {
+    const name = file === '-' ? '<stdin>' : file;
+    const text = readText(file === '-' ? 0 : file, name);
+    if (/^\s*\{\{-? /m.test(text) && /(^|[\\/])templates[\\/]/.test(file)) {
+      diagnostics.error(
+        { file },
+        'this is a Helm template',
+        'check its output: helm template CHART | pratique check -f -',
+      );
+      return [];
+    }
+    return parseObjects(text, name, diagnostics).filter((source) => isObject(source, diagnostics));
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    for (const diagnostic of error.diagnostics) diagnostics.add(diagnostic);
+    return [];
+  }
+}
+
+function isObject(source: Source, diagnostics: Diagnostics): source is Source<KubernetesObject> {
+  if (/(^|[\\/])kustomization\.ya?ml$/.test(source.at().file)) {
+    diagnostics.error(
+      source.at(),
+      'this is an input of Kustomize',
+      'check its output: kubectl kustomize DIR | pratique check -f -',
+    );
+    return false;
+  }
+  return checkSchema(source, manifestSchema, diagnostics, 'the object');
+}

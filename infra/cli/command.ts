@@ -1,4 +1,5 @@
 import { Command as BaseCommand, InvalidArgumentError, Option } from 'commander';
+import type { LoadOptions } from '../project/catalog/policy-folder.ts';
 import type { Project } from '../project/project.ts';
 import { printDiagnostics } from '../terminal/output.ts';
 
@@ -31,10 +32,10 @@ export function projectDirOf(command: Command): string {
 }
 
 /** Loads the project that `--project` names, and prints its warnings. */
-export async function projectOf(command: Command): Promise<Project> {
+export async function projectOf(command: Command, options?: LoadOptions): Promise<Project> {
   // Every command imports this file, and `serve` must not hold the compilers.
   const { loadProject } = await import('../project/load.ts');
-  const project = await loadProject(projectDirOf(command));
+  const project = await loadProject(projectDirOf(command), options);
   printDiagnostics(project.warnings);
   return project;
 }

@@ -29,11 +29,11 @@ const LABELS = { passed: ['green', 'ok  '], failed: ['red', 'FAIL'], skipped: ['
 type Result = TestResult & { unevaluated?: boolean };
 
 async function test(filter: string | undefined, { watch }: { watch?: boolean }, command: Command): Promise<void> {
-  if (!watch) return runTests(await projectOf(command), filter);
+  if (!watch) return runTests(await projectOf(command, { isForTests: true }), filter);
   for (const watcher = new ProjectWatcher(projectDirOf(command), filesRead); ; await watcher.nextEdit()) {
     console.clear();
     try {
-      await runTests(await projectOf(command), filter);
+      await runTests(await projectOf(command, { isForTests: true }), filter);
     } catch (error) {
       printError(error);
     }

@@ -14,8 +14,16 @@ export interface TestFormat {
   claims(path: string): boolean;
   /** The files that only this test has a use for, which are not read as policies. Never throws. */
   fixturesOf(path: string): string[];
+  /** The files that it puts to the test, which may be in force too. Throws a UserError when it cannot tell. */
+  subjectsOf(path: string): TestSubjects;
   /** Throws a UserError for a test that cannot be run at all. */
   run(path: string, bench: TestBench): Promise<TestResult[]>;
+}
+
+export interface TestSubjects {
+  policies: string[];
+  /** Exceptions and params, which can make a policy admit more. */
+  settings: string[];
 }
 
 /** Such a test names its own policies, so the fleet file has no say in it. */

@@ -4,6 +4,7 @@ import { Diagnostics } from '../input/diagnostics.ts';
 import type { Source } from '../input/source.ts';
 import { loadAuthorizers } from './authorization/index.ts';
 import { checkBackground } from './background.ts';
+import type { LoadOptions } from './catalog/policy-folder.ts';
 import { readPolicyFolder } from './catalog/policy-folder.ts';
 import { checkCoherence, checkRegistryCallers } from './coherence.ts';
 import { configurePolicies } from './configured-policies.ts';
@@ -14,12 +15,12 @@ import { Registries } from './registries.ts';
 import { type LoadedState, loadState } from './state/index.ts';
 
 /** Throws a UserError with everything that is wrong. */
-export async function loadProject(folder: string): Promise<Project> {
+export async function loadProject(folder: string, options?: LoadOptions): Promise<Project> {
   // The bundler reports real paths.
   const dir = existsSync(folder) ? realpathSync(folder) : resolve(folder);
   const diagnostics = new Diagnostics();
   const fleet = readFleetFile(dir, diagnostics);
-  const { catalog, crds, authorizers: custom, inputs } = await readPolicyFolder(dir, diagnostics);
+  const { catalog, crds, authorizers: custom, inputs } = await readPolicyFolder(dir, diagnostics, options);
   // A policy that failed to load would come up again as an unknown name.
   if (diagnostics.all.some(({ severity, at }) => severity === 'error' && at?.file !== fleet.at().file))
     diagnostics.throwIfErrors();

@@ -24,6 +24,7 @@ export interface Examination {
 }
 
 const FULCIO_EXTENSIONS = '1.3.6.1.4.1.57264.1.';
+const MAX_TIMESTAMPS = 32;
 const NO_PROOF = 'has no proof that it is in the transparency log';
 
 const materials = new WeakMap<object, TrustMaterial>();
@@ -78,14 +79,17 @@ function byCertificate(signed: Signed, anchor: ReadyAnchor): Examination {
     attempt(() => verifyEntity(entityOf({ ...signed, ...part }, 'sha256'), material, options, now));
 
   // The library fails on any one proof that it cannot check, even where another is enough.
-  const { tlogEntries, timestamps } = signed;
-  const logged = tlogEntries.length > 0 && (tryWith({}) ?? (timestamps.length > 0 && tryWith({ timestamps: [] })));
+  const { tlogEntries } = signed;
+  // But a time that a trusted authority gives always counts, also against the certificate.
+  const timestamps = signed.timestamps.slice(0, MAX_TIMESTAMPS).filter((one) => isVouchedFor(one, signed, material));
+  const logged = tlogEntries.length > 0 && tryWith({ timestamps });
   const signer =
     logged ||
-    (timestamps.length > 0 && tryWith({ tlogEntries: [] })) ||
-    (anchor.untimed && tryWith({ tlogEntries: [], timestamps: [] }, new Date()));
+    (timestamps.length > 0
+      ? tryWith({ tlogEntries: [], timestamps })
+      : anchor.untimed && tryWith({ tlogEntries: [], timestamps }, new Date()));
   if (!signer) {
-    const isTimed = tlogEntries.length > 0 || timestamps.length > 0 || anchor.untimed;
+    const isTimed = tlogEntries.length > 0 || signed.timestamps.length > 0 || anchor.untimed;
     return {
       flaw: isTimed
         ? 'has a certificate or a proof that the trusted root does not vouch for'
@@ -103,6 +107,12 @@ function byCertificate(signed: Signed, anchor: ReadyAnchor): Examination {
     extensions: Object.fromEntries(named.filter(([oid]) => oid.startsWith(FULCIO_EXTENSIONS))),
   };
   return { genuine: { party: JSON.stringify([identity, issuer]), certificate } };
+}
+
+function isVouchedFor(timestamp: Signed['timestamps'][number], signed: Signed, material: TrustMaterial): boolean {
+  const steps = new (loadSigstore().Verifier)(material) as unknown as Steps;
+  const alone = { ...signed, tlogEntries: [], timestamps: [timestamp] };
+  return attempt(() => steps.verifyTimestamps(entityOf(alone, 'sha256'))) !== undefined;
 }
 
 /** The library says "not verified" with errors of any type. */

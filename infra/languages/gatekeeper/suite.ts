@@ -15,7 +15,17 @@ import { messageOf } from '../../../lib/support/errors.ts';
 import { Diagnostics, UserError } from '../../input/diagnostics.ts';
 import { readText } from '../../input/files.ts';
 import { checkSchema } from '../../input/schema.ts';
-import { anyText, filled, flag, having, listOf, manifestSchema, mapping, text } from '../../input/schema-parts.ts';
+import {
+  anyMapping,
+  anyText,
+  filled,
+  flag,
+  having,
+  listOf,
+  manifestSchema,
+  mapping,
+  text,
+} from '../../input/schema-parts.ts';
 import { type Source, sourceOf } from '../../input/source.ts';
 import { parseObjects } from '../../input/yaml.ts';
 import { plural } from '../../terminal/words.ts';
@@ -96,6 +106,12 @@ export const suites: TestFormat = {
       // `pratique test` says what is wrong with it.
       return [];
     }
+  },
+  subjectsOf(path) {
+    const folder = dirname(path);
+    const tests = read<Suite>(path, folder, anyMapping).flatMap(({ value }) => value.tests);
+    const names = tests.flatMap((test) => [test?.template, test?.constraint, test?.expansion]);
+    return { policies: names.flatMap((name) => (typeof name === 'string' ? resolve(folder, name) : [])), settings: [] };
   },
   async run(path, bench) {
     const results: TestResult[] = [];

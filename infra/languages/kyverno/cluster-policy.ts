@@ -18,6 +18,7 @@ import type { CatalogPolicy, DocumentContext, PolicyInstance } from '../language
 import { catalogPolicyOf, emitTraits, NO_PARAM_KIND } from '../native/catalog.ts';
 import { NAMESPACE_OBJECT } from '../native/logic.ts';
 import type { CelContext } from './cel/exceptions.ts';
+import { isForDeletions } from './common/deletion.ts';
 import { emitCall, homeOf, homeSelector, keyOf } from './common/index.ts';
 import { generateRule, generationsOf, targetsRule } from './generation/rule.ts';
 import { verifyImagesRule } from './images/rule.ts';
@@ -124,7 +125,7 @@ function compileRule(
             // Kyverno makes no allowance where only an override enforces the rule.
             allowsExisting:
               allowsExisting && validate?.allowExistingViolations !== false && (isEnforcedItself || !enforce),
-            ignoresCleanup: !stringifyJson(rule.value).includes('DELETE'),
+            ignoresCleanup: !isForDeletions(rule.value),
           };
     return {
       name,

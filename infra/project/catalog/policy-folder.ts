@@ -10,7 +10,8 @@ import { builtInPolicies } from '../../languages/built-in/index.ts';
 import type { CatalogPolicy, CustomAuthorizer, LoadContext, Loaded } from '../../languages/language.ts';
 import { addContacts } from './contacts.ts';
 import { sortDocuments } from './documents.ts';
-import { findEngineTests } from './engine-tests.ts';
+import type { Doubt } from './fixtures.ts';
+import { findFixtures } from './fixtures.ts';
 import { LANGUAGES } from './languages.ts';
 
 export interface PolicyFolder {
@@ -30,17 +31,28 @@ export function policyFiles(projectDir: string): string[] {
   return existsSync(folder) ? listFiles(folder) : [];
 }
 
-/** The files under policies/ that are neither tests nor their fixtures. */
-export function policySourceFiles(projectDir: string): string[] {
+/** The files under policies/ that are neither tests nor their fixtures. `onDoubt` hears of each that may be either. */
+export function policySourceFiles(projectDir: string, onDoubt: (doubt: Doubt) => void = () => {}): string[] {
   const files = policyFiles(projectDir).filter((path) => !isTestFile(path));
-  const tests = files.length > 0 ? findEngineTests(join(projectDir, 'policies')) : [];
-  const forTests = new Set(tests.flatMap(({ path, format }) => [path, ...format.fixturesOf(path)]));
-  return files.filter((path) => !forTests.has(path));
+  const { paths, doubts } = findFixtures(projectDir, files);
+  doubts.forEach(onDoubt);
+  return files.filter((path) => !paths.has(path));
 }
 
-export async function readPolicyFolder(projectDir: string, diagnostics: Diagnostics): Promise<PolicyFolder> {
+export interface LoadOptions {
+  /** It only runs tests, so a file that may be a fixture is left out with a warning. */
+  isForTests?: boolean;
+}
+
+export async function readPolicyFolder(
+  projectDir: string,
+  diagnostics: Diagnostics,
+  { isForTests }: LoadOptions = {},
+): Promise<PolicyFolder> {
   const context = { projectDir, diagnostics };
-  const paths = policySourceFiles(projectDir);
+  const paths = policySourceFiles(projectDir, ({ path, ...doubt }) =>
+    diagnostics.add({ severity: isForTests ? 'warning' : 'error', at: { file: relative(projectDir, path) }, ...doubt }),
+  );
   const code: Loaded[] = [];
   for (const language of LANGUAGES.filter((each) => 'claimsFile' in each)) {
     code.push(await language.loadFiles(paths.filter(language.claimsFile), context));

@@ -2,9 +2,9 @@
 
 import { chargeCall, step, textCost } from './meter.ts';
 import loadEngine from './re2.cts';
+import type { RE2JS } from './regex-work.ts';
+import { metered } from './regex-work.ts';
 import { Failure, type Int, type Value } from './values.ts';
-
-export type RE2JS = ReturnType<ReturnType<typeof loadEngine>['RE2JS']['compile']>;
 
 /** A pattern can come from the request, so the cache is bounded. */
 const MAX_CACHED = 1000;
@@ -26,24 +26,13 @@ export function compilePattern(pattern: string): RE2JS | Failure {
 
 function prepare(text: string, pattern: string): RE2JS | Failure {
   chargeCall(textCost(text.length + 1) * Math.ceil(pattern.length / 4));
-  return compilePattern(pattern);
-}
-
-/** 100 million steps in two seconds. */
-const STEPS_A_MILLISECOND = 50_000;
-
-/** How far a search of a long text reads cannot be seen from outside, so its time is what counts. */
-function timed(text: string, search: () => boolean): boolean {
-  if (text.length < 1000) return search();
-  const start = performance.now();
-  const found = search();
-  step((performance.now() - start) * STEPS_A_MILLISECOND);
-  return found;
+  const compiled = compilePattern(pattern);
+  return compiled instanceof Failure ? compiled : metered(compiled, text, step);
 }
 
 export function matches(text: string, pattern: string): Value {
   const compiled = prepare(text, pattern);
-  return compiled instanceof Failure ? compiled : timed(text, () => compiled.test(text));
+  return compiled instanceof Failure ? compiled : compiled.test(text);
 }
 
 export function find(text: string, pattern: string): Value {
@@ -55,21 +44,17 @@ export function findAll(text: string, pattern: string, limit: Int = -1): string[
   const compiled = prepare(text, pattern);
   if (compiled instanceof Failure) return compiled;
   const found: string[] = [];
-  for (const matcher of limit === 0 ? [] : matchesOf(compiled, text, (search) => timed(text, search))) {
+  for (const matcher of limit === 0 ? [] : matchesOf(compiled, text)) {
     step(50);
     if (found.push(text.slice(matcher.start(), matcher.end())) === limit) break;
   }
   return found;
 }
 
-/** The matcher at each match in turn. `run` makes each search. */
-export function* matchesOf(
-  compiled: RE2JS,
-  text: string,
-  run = (search: () => boolean): boolean => search(),
-): Generator<ReturnType<RE2JS['matcher']>> {
+/** The matcher at each match in turn. */
+export function* matchesOf(compiled: RE2JS, text: string): Generator<ReturnType<RE2JS['matcher']>> {
   const matcher = compiled.matcher(text);
-  for (let from = 0, lastEnd = -1; from <= text.length && run(() => matcher.find(from)); ) {
+  for (let from = 0, lastEnd = -1; from <= text.length && matcher.find(from); ) {
     const start = matcher.start();
     const end = matcher.end();
     // Go passes over an empty match that touches the one before.

@@ -1,17 +1,16 @@
 // The functions on RE2 patterns.
 
-import { compilePattern, matchesOf, type RE2JS } from '../cel/regex.ts';
+import { compilePattern, matchesOf } from '../cel/regex.ts';
+import type { RE2JS } from '../cel/regex-work.ts';
+import { metered } from '../cel/regex-work.ts';
 import { Failure } from '../cel/values.ts';
 import { EvaluationError, spend, spendOnText } from './meter.ts';
-
-/** The step limit in about two seconds. */
-const STEPS_A_MILLISECOND = 10_000;
 
 function compiled(pattern: string, text: string): RE2JS {
   spend(pattern.length * 10 + (text.length * pattern.length) / 50);
   const result = compilePattern(pattern);
   if (result instanceof Failure) throw new EvaluationError(result.cause, result.message);
-  return result;
+  return metered(result, text, (units) => spend(units / 5));
 }
 
 export function regexMatch(pattern: string, text: string | number): boolean {
@@ -23,11 +22,7 @@ export function replaceMatches(pattern: string, text: string, by: (group: (name:
   const names = expression.namedGroups();
   let result = '';
   let kept = 0;
-  let since = performance.now();
   for (const matcher of matchesOf(expression, text)) {
-    // Each search may read to the end of a long text, which only its time shows.
-    if (text.length >= 1000) spend((performance.now() - since) * STEPS_A_MILLISECOND);
-    since = performance.now();
     const replacement = by((name) => {
       const number = /^\d+$/.test(name) ? Number(name) : Object.hasOwn(names, name) ? names[name] : undefined;
       return (number !== undefined && number <= expression.groupCount() && matcher.group(number)) || '';

@@ -1,6 +1,5 @@
 // ValidatingPolicy and MutatingPolicy: the form of a native policy, with no binding and with Kyverno's behaviour.
 
-import { stringifyJson } from '../../../../lib/json/json.ts';
 import { WORKLOADS } from '../../../../lib/kubernetes/pod-spec.ts';
 import type { Rule } from '../../../../lib/kubernetes/rule.ts';
 import { combineNeeds } from '../../../../lib/policy/needs.ts';
@@ -12,6 +11,7 @@ import type { CatalogPolicy, NativeForm, PolicyInstance } from '../../language.t
 import { matchOfResources, strongestAction } from '../../native/bindings.ts';
 import { catalogPolicyOf, emitTraits, NO_PARAM_KIND } from '../../native/catalog.ts';
 import { emitSchemas, mutatedBy, warnOfUnknownSchemas } from '../../native/schemas.ts';
+import { isForDeletions } from '../common/deletion.ts';
 import { emitCall, homeOf } from '../common/index.ts';
 import { withTexts } from '../rules/autogen.ts';
 import { warnOfWildcards } from '../rules/matching.ts';
@@ -50,7 +50,7 @@ function instancesOf(source: CelPolicy, schemas: Emit, context: CelContext): Pol
 
   const instanceOf = (own: Source<CelPolicySpec>, rules: readonly Rule[], more: object): PolicyInstance => {
     const autogen = own !== spec;
-    const fields = { ignoresCleanup: !stringifyJson(own.value).includes('DELETE') };
+    const fields = { ignoresCleanup: !isForDeletions(own.value) };
     // A copy has no faults of its own.
     const reporting = autogen ? { ...context, diagnostics: new Diagnostics() } : context;
     const logic = compileCelLogic(source.value, own, reporting, { schemas, fields });

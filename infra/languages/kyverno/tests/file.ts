@@ -12,6 +12,7 @@ import { checkSchema } from '../../../input/schema.ts';
 import { anyMapping, anyText, filled, having, listOf, text, texts } from '../../../input/schema-parts.ts';
 import type { Source } from '../../../input/source.ts';
 import { parseDocuments, parseObjects } from '../../../input/yaml.ts';
+import type { TestSubjects } from '../../migration.ts';
 import { dropNulls } from '../../native/documents.ts';
 
 export interface Expected {
@@ -182,4 +183,14 @@ export function fixturesOf(path: string): string[] {
     // `pratique test` reports it.
     return [];
   }
+}
+
+/** Checks no schema, so that a mistake elsewhere in a test puts none of its exceptions in force. */
+export function subjectsOf(path: string): TestSubjects {
+  const folder = new TestFolder(path, dirname(path));
+  const tests = parseDocuments(readText(path), basename(path), folder.diagnostics).map(({ value }) => Object(value));
+  folder.diagnostics.throwIfErrors();
+  const under = (key: string): string[] =>
+    folder.files(tests.flatMap((test) => test[key]).filter((name) => typeof name === 'string'));
+  return { policies: under('policies'), settings: [...under('exceptions'), ...under('paramResources')] };
 }

@@ -12,6 +12,7 @@ import {
   type Expected,
   fixturesOf,
   isKyvernoTest,
+  subjectsOf,
   type TestFile,
   TestFolder,
   type User,
@@ -23,6 +24,7 @@ import { outcomesFor, type RuleOutcome, type Setting, withNamespace } from './ru
 export const tests: TestFormat = {
   claims: isKyvernoTest,
   fixturesOf,
+  subjectsOf,
   async run(path, bench) {
     const folder = new TestFolder(path, bench.projectDir);
     const results: TestResult[] = [];

@@ -10,7 +10,7 @@ import { isCleanup, isReplicaSetUpkeep } from '../upkeep.ts';
 import { annotate, coveringExceptions, type KyvernoLogic, KyvernoScope } from './scope.ts';
 
 interface CelValidation extends KyvernoLogic, ValidatingLogic {
-  /** It says nothing of DELETE, and so is not meant to keep a namespace from going. */
+  /** It is not written for deletions, and so is not meant to keep a namespace from going. */
   ignoresCleanup: boolean;
 }
 

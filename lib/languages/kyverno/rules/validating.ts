@@ -27,7 +27,7 @@ interface ValidateRule extends Rule<Check> {
   actions: readonly ActionChoice[];
   /** An update passes when the old object fails the rule too. */
   allowsExisting: boolean;
-  /** It says nothing of DELETE, and so is not meant to keep a namespace from going. */
+  /** It is not written for deletions, and so is not meant to keep a namespace from going. */
   ignoresCleanup: boolean;
   autogen: boolean;
 }

@@ -2,12 +2,12 @@
 
 import { remembered } from '../../../support/remembered.ts';
 import loadEngine from '../../cel/re2.cts';
+import type { RE2JS } from '../../cel/regex-work.ts';
+import { LONG_TEXT, metered } from '../../cel/regex-work.ts';
 import { intOf } from '../decimal.ts';
 import { step, stepText } from '../meter.ts';
 import type { Result, Value } from '../values.ts';
 import { isText } from './strings.ts';
-
-type Pattern = ReturnType<ReturnType<typeof loadEngine>['RE2JS']['compile']>;
 
 interface Found {
   start: number;
@@ -17,15 +17,14 @@ interface Found {
 
 /** A pattern can come from the request, so the cache is bounded. */
 const MAX_CACHED = 500;
-const STEPS_A_MILLISECOND = 50_000;
-let cache: Map<string, Pattern | undefined> | undefined;
+let cache: Map<string, RE2JS | undefined> | undefined;
 
-function compile(pattern: Value): Pattern | undefined {
+function compile(pattern: Value): RE2JS | undefined {
   if (!isText(pattern)) return undefined;
   if (!cache || cache.size >= MAX_CACHED) cache = new Map();
   return remembered(cache, pattern, () => {
     step(1000 + pattern.length * 200);
-    let compiled: Pattern;
+    let compiled: RE2JS;
     try {
       compiled = loadEngine().RE2JS.compile(pattern);
     } catch {
@@ -36,21 +35,21 @@ function compile(pattern: Value): Pattern | undefined {
   });
 }
 
-/** How far a search of a long text reads cannot be seen from outside, so its time is what counts. */
-function timed(text: string, search: () => boolean): boolean {
-  step(20 + Math.min(text.length, 1000) * 2);
-  if (text.length < 1000) return search();
-  const start = performance.now();
-  const found = search();
-  step((performance.now() - start) * STEPS_A_MILLISECOND);
-  return found;
+function forText(compiled: RE2JS, text: string): RE2JS {
+  return metered(compiled, text, step);
+}
+
+/** A long text pays for what is read of it, and a short one for all of it. */
+function paid(text: string, search: () => boolean): boolean {
+  step(20 + (text.length < LONG_TEXT ? text.length * 2 : 0));
+  return search();
 }
 
 export const regexIsValid = (pattern: Value): boolean => compile(pattern) !== undefined;
 
 export function regexMatch(pattern: Value, text: Value): Result {
   const compiled = compile(pattern);
-  return compiled && isText(text) ? timed(text, () => compiled.test(text)) : undefined;
+  return compiled && isText(text) ? paid(text, () => forText(compiled, text).test(text)) : undefined;
 }
 
 export { regexMatch as reMatch };
@@ -59,9 +58,9 @@ function findAll(pattern: Value, text: Value, most: Value): Found[] | undefined 
   const compiled = compile(pattern);
   const limit = intOf(most);
   if (!compiled || !isText(text) || limit === undefined) return undefined;
-  const matcher = compiled.matcher(text);
+  const matcher = forText(compiled, text).matcher(text);
   const found: Found[] = [];
-  for (let from = 0; found.length !== limit && from <= text.length && timed(text, () => matcher.find(from)); ) {
+  for (let from = 0; found.length !== limit && from <= text.length && paid(text, () => matcher.find(from)); ) {
     const start = matcher.start();
     const end = matcher.end();
     // Go passes over an empty match that touches the one before.
@@ -93,7 +92,7 @@ export function regexSplit(pattern: Value, text: Value): Result {
 export function regexReplace(text: Value, pattern: Value, template: Value): Result {
   const found = findAll(pattern, text, -1);
   if (!found || !isText(text) || !isText(template)) return undefined;
-  const names = (compile(pattern) as Pattern).namedGroups();
+  const names = (compile(pattern) as RE2JS).namedGroups();
   const parts = found.map(({ start, groups }, i) => {
     const filled = stepText(template).replace(/\$(?:\$|\{(\w+)\}|(\w+))/gu, (_, braced, bare) => {
       const name: string | undefined = braced ?? bare;

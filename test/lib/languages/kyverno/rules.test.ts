@@ -479,3 +479,29 @@ test('the build names what it cannot run, and warns of a wildcard', async () => 
     2,
   );
 });
+
+test('only a rule that is written for deletions holds up the namespace controller, whatever its message says', async () => {
+  const message = "Do not DELETE Pods: request.operation is 'DELETE'";
+  const everything = { resourceRules: [rule('pods', { operations: ['*'] })] };
+  const inCel = (name, expression) =>
+    kyvernoPolicy(name, {
+      validationActions: ['Deny'],
+      matchConstraints: everything,
+      validations: [{ expression, message }],
+    });
+  const { denial } = await engine([
+    clusterPolicy('worded', { validate: { message, deny: {} } }),
+    clusterPolicy('valued', { validate: denyIf('{{ request.name }}', 'NotEquals', 'DELETE') }),
+    inCel('cel-worded', "false // as when request.operation == 'DELETE'"),
+    clusterPolicy('listed', { match: resources({ kinds: ['Pod'], operations: ['DELETE'] }), validate: { deny: {} } }),
+    clusterPolicy('compared', { validate: denyIf('{{ request.operation }}', 'Equals', 'DELETE') }),
+    inCel('cel-compared', "request.operation != 'DELETE'"),
+  ]);
+  const refusers = async (username) => {
+    const request = { operation: 'DELETE', object: null, oldObject: pod(), userInfo: { username, groups: [] } };
+    return (await denial(pod(), request)).match(/(?<=\[)[-a-z]+(?=[\]/])/g).sort();
+  };
+  const forDeletions = ['cel-compared', 'compared', 'listed'];
+  assert.deepEqual(await refusers('system:serviceaccount:kube-system:namespace-controller'), forDeletions);
+  assert.deepEqual(await refusers('dev'), [...forDeletions, 'cel-worded', 'valued', 'worded'].sort());
+});

@@ -63,6 +63,15 @@ export function contextOrCurrent(cluster: ClusterEntry, options: ClusterOptions)
   return { ...contextOf(cluster, options), orCurrent: !isNamed && !isFleetWide(options) };
 }
 
+/** For commands that change a cluster, or store something under its name: only a fleet of one may fall back. */
+export function contextToWrite(
+  fleet: { clusters: readonly ClusterEntry[] },
+  cluster: ClusterEntry,
+  options: ClusterOptions,
+): KubeconfigOptions {
+  return fleet.clusters.length > 1 ? contextOf(cluster, options) : contextOrCurrent(cluster, options);
+}
+
 /** Prints one cluster's report as it is, and those of a set together, as `{ clusters: [{ name, ... }] }` in JSON. */
 export async function reportOn(
   clusters: readonly ClusterEntry[],

@@ -12,10 +12,11 @@ import { waitingForState, writeImport } from '../operate/import/write.ts';
 import { findCluster } from '../project/find-cluster.ts';
 import type { ClusterEntry } from '../project/fleet-schema.ts';
 import { loadProject } from '../project/load.ts';
+import type { Project } from '../project/project.ts';
 import { printable } from '../terminal/output.ts';
 import { tableLines } from '../terminal/table.ts';
 import { firstFew, plural } from '../terminal/words.ts';
-import { contextOrCurrent } from './cluster-options.ts';
+import { contextToWrite } from './cluster-options.ts';
 import { type Command, collect, projectDirOf } from './command.ts';
 
 interface Options {
@@ -57,22 +58,23 @@ export function register(program: Command): void {
     .action(importPolicies);
 }
 
-async function originOf(cluster: ClusterEntry, options: Options): Promise<Origin> {
+async function originOf({ fleet }: Project, cluster: ClusterEntry, options: Options): Promise<Origin> {
   if (options.file) {
     const diagnostics = new Diagnostics();
     const objects = readManifests(options.file, diagnostics).map(({ value }) => value as Unstructured);
     diagnostics.throwIfErrors();
     return dumpOrigin(objects.filter(({ metadata }) => metadata?.name));
   }
-  const { client, description } = await connect(contextOrCurrent(cluster, options));
+  const { client, description } = await connect(contextToWrite(fleet.value, cluster, options));
   console.error(`Reading ${printable(description)} as ${cluster.name}`);
   return liveOrigin(client);
 }
 
 async function importPolicies(options: Options, command: Command): Promise<void> {
   const dir = resolve(projectDirOf(command));
-  const source = findCluster((await loadProject(dir)).fleet, options.cluster);
-  const found = await gather(await originOf(source, options), source.name);
+  const before = await loadProject(dir);
+  const source = findCluster(before.fleet, options.cluster);
+  const found = await gather(await originOf(before, source, options), source.name);
   if (found.length === 0)
     throw new UserError('found no policies to import', 'check the context, or the kinds in the dump');
   const trusted = (options.exceptionsFrom ?? []).flatMap((names) => names.split(','));

@@ -14,7 +14,7 @@ import { selectClusters } from '../project/select-clusters.ts';
 import {
   type ClusterOptions,
   type ClusterReport,
-  contextOrCurrent,
+  contextToWrite,
   reportOn,
   withKubeconfigOptions,
 } from './cluster-options.ts';
@@ -49,8 +49,8 @@ async function reconcileOne(
   options: Options,
 ): Promise<ClusterReport> {
   const { dryRun = false } = options;
-  const choice = contextOrCurrent(cluster, options);
-  // The current context could be any cluster, so only a kubeconfig that was named, or a dry run, may fall back on it.
+  const choice = contextToWrite(project.fleet.value, cluster, options);
+  // Even in a fleet of one, the default kubeconfig's current context could be any cluster.
   const orCurrent = choice.orCurrent && (dryRun || options.kubeconfig !== undefined);
   const { client, description } = await connect({ ...choice, orCurrent });
   // The kubeconfig's user need not be allowed to see the configurations.
@@ -63,9 +63,7 @@ async function reconcileOne(
   const asUserError = (error: unknown): never => {
     throw new UserError(`${description}: ${messageOf(error)}`);
   };
-  // First, so that a policy that was renamed gets its objects back in the same run.
-  if (options.prune) await prune(pass).catch(asUserError);
-  const { unchanged } = await runPass(pass).catch(asUserError);
+  const { unchanged } = await (options.prune ? prune : runPass)(pass).catch(asUserError);
 
   const errors = outcomes.filter(({ action }) => action === 'error');
   const isShort = outcomes.some(({ action }) => action === 'conflict' || action === 'missing');

@@ -28,6 +28,7 @@ import {
   type ClusterOptions,
   type ClusterReport,
   contextOrCurrent,
+  contextToWrite,
   oneClusterOption,
   reportOn,
   withKubeconfigOptions,
@@ -88,7 +89,10 @@ async function scan(options: Options, command: Command): Promise<void> {
   };
   const isDocuments = options.output === 'policyreport' || options.output === 'sarif';
   const scanOne = async (cluster: ClusterEntry): Promise<ScanReport> => {
-    const { client, description } = connection ?? (await connect(contextOrCurrent(cluster, options)));
+    const context = options.writeRecords
+      ? contextToWrite(project.fleet.value, cluster, options)
+      : contextOrCurrent(cluster, options);
+    const { client, description } = connection ?? (await connect(context));
     if (!isSet) console.error(`Scanning ${printable(description)} as ${cluster.name}`);
     return scanCluster({
       client,
@@ -146,7 +150,7 @@ async function writeState(options: Options, file: string, projectDir: string): P
   const project = await loadProject(projectDir).finally(() => isFirst && rmSync(file));
   const cluster = findCluster(project.fleet, options.cluster);
   const needs = needsIn(project, cluster).reads;
-  const connection = await connect(contextOrCurrent(cluster, options));
+  const connection = await connect(contextToWrite(project.fleet.value, cluster, options));
   const count = await writeSnapshot(connection.client, [{ apiVersion: 'v1', kind: 'Namespace' }, ...needs], file);
   console.error(`Wrote ${plural(count, 'object')} to ${file}`);
   return connection;

@@ -109,7 +109,10 @@ describe('work between requests, on a real API server with its controllers', nee
     });
 
     test('nothing is deleted after a read that failed, though the policy swallowed the error', async () => {
-      const rules = [{ apiGroups: ['*'], resources: ['*'], verbs: ['list', 'delete', 'patch'] }];
+      const rules = [
+        { apiGroups: ['*'], resources: ['*'], verbs: ['list', 'delete', 'patch'] },
+        { apiGroups: [''], resources: ['configmaps'], verbs: ['get'] },
+      ];
       const roleRef = { apiGroup: 'rbac.authorization.k8s.io', kind: 'ClusterRole', name: 'limited' };
       const base = { apiVersion: 'rbac.authorization.k8s.io/v1', metadata: { name: 'limited' } };
       await plane.apply([

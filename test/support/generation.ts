@@ -99,10 +99,45 @@ export function using(plane) {
 
 const loaded = new Map();
 
-function linesOf(outcomes) {
+export function linesOf(outcomes) {
   const lines = outcomes.map(({ action, withheld, object, trigger, cause, detail = cause }) => {
     const { kind = '', namespace = '', name = '' } = object ?? trigger ?? {};
     return `${withheld ? 'would ' : ''}${action} ${kind} ${namespace}/${name}${action === 'error' ? `: ${detail}` : ''}`;
   });
   return lines.sort();
 }
+
+/**
+ * One pass of generations that are given as objects. `intercept` stands between the pass and the API server: it gets
+ * each call, and a function that sends it.
+ */
+export async function passOf(
+  plane,
+  policies,
+  { intercept = undefined, work = runPass as any, exceptions = [], ...more } = {},
+) {
+  const http = remembered(
+    connections,
+    plane,
+    () => new JsonClient({ url: plane.url, ca: plane.ca, credential: async () => ({ token: 'token-admin' }) }),
+  );
+  const call = (...args: Parameters<JsonClient['call']>) => {
+    const [method, path, body] = args;
+    const send = () => http.call(...args);
+    return intercept ? intercept({ method, path, body }, send) : send();
+  };
+  const outcomes = [];
+  const result = await work({
+    client: new KubernetesClient({ call } as JsonClient),
+    generations: { policies: policies.map((generation) => ({ generation, settings: {} })), exceptions },
+    cluster: { name: 'test', enforcement: 'deny' },
+    now: new Date(),
+    report: (each) => outcomes.push(each),
+    ...more,
+  });
+  return { ...result, done: linesOf(outcomes), outcomes };
+}
+
+const connections = new Map<unknown, JsonClient>();
+
+export const UNAVAILABLE = { status: 503, body: { kind: 'Status', message: 'injected' }, bytes: 0 };

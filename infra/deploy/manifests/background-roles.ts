@@ -1,6 +1,9 @@
 // The identities of the reconcile function in a cluster: the writer, and the reader's further right to scan.
 
+import { makesObjects } from '../../../lib/background/generation/in-force.ts';
+import { inventoryNames } from '../../../lib/background/generation/inventory.ts';
 import { emptyLedger, needsLedger } from '../../../lib/background/generation/ledger.ts';
+import { keyOf } from '../../../lib/background/generation/marks.ts';
 import type { Cluster } from '../../../lib/fleet/definition.ts';
 import { isExcludedResource } from '../../../lib/fleet/exclusions.ts';
 import { applySettings } from '../../../lib/fleet/settings.ts';
@@ -21,16 +24,21 @@ import type { Project } from '../../project/project.ts';
 /** Server-side apply is a patch, which needs `create` too where there is no object yet. */
 const VERBS = {
   own: ['get', 'list', 'create', 'patch', 'delete'],
-  create: ['get', 'create', 'patch'],
+  create: ['get', 'list', 'create', 'patch'],
   patch: ['get', 'list', 'patch'],
 };
 
-/** One for each generation that must remember something. Applied with the manifests, they say since when it holds. */
-export function ledgersFor(project: Project, cluster: Cluster): KubernetesObject[] {
-  const all = generationsIn(project, cluster).map(
+function traitsIn(project: Project, cluster: Cluster): Generation[] {
+  return generationsIn(project, cluster).map(
     ({ policy, instance }) => ({ ...instance.traits, name: policy.name }) as Generation,
   );
-  const ledgers = all.filter(needsLedger).map((generation) => emptyLedger(generation, cluster));
+}
+
+/** One for each generation that must remember something. Applied with the manifests, they say since when it holds. */
+export function ledgersFor(project: Project, cluster: Cluster): KubernetesObject[] {
+  const ledgers = traitsIn(project, cluster)
+    .filter(needsLedger)
+    .map((generation) => emptyLedger(generation, cluster));
   return [...new Map(ledgers.map((ledger) => [ledger.metadata.name, ledger])).values()];
 }
 
@@ -38,7 +46,8 @@ export function ledgersFor(project: Project, cluster: Cluster): KubernetesObject
 export function writerRights(project: Project, cluster: Cluster): object[] {
   const generations = generationsIn(project, cluster);
   const writes = generations.flatMap(({ instance }) => instance.traits.writes ?? []);
-  const resourceNames = ledgersFor(project, cluster).map(({ metadata }) => metadata.name);
+  const inventories = traitsIn(project, cluster).filter(makesObjects).map(keyOf).flatMap(inventoryNames);
+  const resourceNames = [...ledgersFor(project, cluster).map(({ metadata }) => metadata.name), ...new Set(inventories)];
   const rights = merged([
     ...rightsFor([{ ...NAMESPACES, verbs: ['get'] }, ...generations.flatMap(({ instance }) => instance.traits.reads)]),
     ...rightsOn(
@@ -53,7 +62,7 @@ export function writerRights(project: Project, cluster: Cluster): object[] {
       verbs: VERBS[need.effect],
     })),
   ]);
-  const ledgers = { apiGroups: [''], resources: ['configmaps'], resourceNames, verbs: VERBS.create };
+  const ledgers = { apiGroups: [''], resources: ['configmaps'], resourceNames, verbs: ['get', 'create', 'patch'] };
   const mayDo = (verb: string, { apiGroups }: Right): boolean =>
     cluster.enforcement !== 'audit' || verb === 'get' || verb === 'list' || apiGroups[0] === 'authorization.k8s.io';
   return [...rights, ...(resourceNames.length > 0 ? [ledgers] : [])].map((right) => ({

@@ -11,7 +11,8 @@ export function formatEvent({ action, policy, object, trigger, withheld, cause, 
     const subject = name ?? (source && `for ${source}`);
     return printable(`${tag}${subject ? `${subject}: ` : ''}${detail ?? cause}`);
   }
-  if (action === 'conflict') return paint('yellow', printable(`${tag}left ${name} alone: ${cause}`));
+  if (action === 'conflict' || action === 'unproved')
+    return paint('yellow', printable(`${tag}left ${name} alone: ${cause}`));
   if (action === 'missing') return paint('yellow', printable(`${tag}found no ${name} to copy for ${source}`));
   return printable(`${tag}${withheld ? `would ${action}` : DONE[action]} ${name}`);
 }
@@ -23,7 +24,13 @@ export function formatSummary(
   unchanged: number,
   reason?: string,
 ): string {
-  const words = { ...DONE, conflict: 'left alone', missing: 'with no source', error: 'failed' };
+  const words = {
+    ...DONE,
+    conflict: 'left alone',
+    unproved: 'not proved to be ours',
+    missing: 'with no source',
+    error: 'failed',
+  };
   const counts = Object.entries(words).flatMap(([action, word]) => {
     const count = outcomes.filter((outcome) => outcome.action === action).length;
     return count > 0 ? `${count} ${reason && action in DONE ? `to ${action}` : word}` : [];

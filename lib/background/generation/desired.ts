@@ -1,25 +1,29 @@
 // From what a policy returned to the object that is applied.
 
 import type { KubernetesClient, ServedType } from '../../cluster/client.ts';
-import { cloneJson, isRecord, stringifyJson } from '../../json/json.ts';
+import type { Cluster } from '../../fleet/definition.ts';
+import { ownNamespaceIn } from '../../installation/names.ts';
+import { cloneJson, isRecord } from '../../json/json.ts';
 import type { ResourceType } from '../../kubernetes/resources.ts';
 import { isPossibleName } from '../../kubernetes/resources.ts';
 import type { KubernetesObject, Unstructured } from '../../kubernetes/types.ts';
 import type { Generation } from '../../policy/generation.ts';
-import { hash } from '../../support/crypto.ts';
 import { SummarizedError } from '../../support/errors.ts';
+import { detach } from './copies.ts';
 import * as marks from './marks.ts';
 
 export interface Desired {
   type: ServedType;
   object: KubernetesObject;
+  /** A digest of it that is the same for every trigger that wants the same. */
+  content: string;
 }
 
-/** What a copy must not take from its source. kubectl's annotation holds the source's whole body. */
-const NOT_COPIED = [marks.MARK_PREFIX, 'kubectl.kubernetes.io/last-applied-configuration', 'generate.kyverno.io/'];
-
-export function hashOf(value: unknown): string {
-  return hash('sha256', stringifyJson(value), 'base64url').slice(0, 16);
+interface Origin {
+  client: KubernetesClient;
+  cluster: Cluster;
+  /** What the policy read. */
+  sources: readonly KubernetesObject[];
 }
 
 export async function servedType(declared: ResourceType, client: KubernetesClient): Promise<ServedType> {
@@ -51,29 +55,36 @@ export async function toDesired(
   returned: KubernetesObject,
   generation: Generation,
   trigger: marks.Reference,
-  client: KubernetesClient,
+  { client, cluster, sources }: Origin,
 ): Promise<Desired> {
   if (!isRecord(returned) || !isRecord(returned.metadata))
     throw new SummarizedError('it returned something that is no Kubernetes object');
   const type = await writableType(generation, returned, false, client);
-  const { metadata, status: _, ...body } = cloneJson(returned) as Unstructured;
-  const around = trigger.group === '' && trigger.resource === 'namespaces' ? trigger.name : trigger.namespace;
+  const detached = cloneJson(returned) as Unstructured;
+  detach(detached, sources);
+  const { metadata, status: _, ...body } = detached;
   const name = metadata.name;
-  const namespace = type.namespaced ? metadata.namespace || around : undefined;
+  const namespace = type.namespaced ? metadata.namespace || marks.namespaceAround(trigger) : undefined;
   if (!isName(name)) throw new SummarizedError(`it returned a ${type.kind} with no usable name`);
   if (type.namespaced && !isName(namespace))
     throw new SummarizedError(`it returned a ${type.kind} with no usable namespace`);
   checkHome(generation, namespace);
+  // A trigger may choose the name, and must not get to write what proves ownership.
+  if (
+    type.kind === 'ConfigMap' &&
+    namespace === ownNamespaceIn(cluster) &&
+    /^pratique-\w{10}(-objects-|$)/.test(`${name}`)
+  )
+    throw new SummarizedError('it returned a ConfigMap with the name of a ledger or an inventory');
 
-  // What has a uid was read from the cluster, and its owners and finalizers are the source's.
-  const { ownerReferences, finalizers } = metadata.uid ? ({} as typeof metadata) : metadata;
+  const { ownerReferences, finalizers } = metadata;
   const labels = {
-    ...copied(metadata.labels),
+    ...metadata.labels,
     [marks.GENERATION_LABEL]: marks.keyOf(generation),
     [marks.TRIGGER_LABEL]: marks.triggerDigest(trigger),
   };
   const annotations: Record<string, string> = {
-    ...copied(metadata.annotations),
+    ...metadata.annotations,
     [marks.POLICY]: [generation.name, generation.binding].filter(Boolean).join('/'),
     [marks.TRIGGER]: marks.writeReference(trigger),
     ...(generation.orphans && { [marks.ORPHAN]: 'true' }),
@@ -81,18 +92,27 @@ export async function toDesired(
   const object = { ...body, metadata: { name, namespace, labels, annotations, ownerReferences, finalizers } };
   if (type.apiVersion === 'v1' && type.kind === 'Secret') encodeStringData(object);
   annotations[marks.PLACE] = marks.placeOf(object);
-  annotations[marks.APPLIED] = hashOf(object);
-  return { type, object };
+  annotations[marks.APPLIED] = marks.hashOf(object);
+  const unmarked = [metadata.labels, metadata.annotations, ownerReferences, finalizers, { ...object, metadata: 0 }];
+  return { type, object, content: marks.hashOf(sorted(unmarked)) };
+}
+
+export function withReceipt(desired: Desired, receipt: string | undefined): Desired {
+  if (receipt === undefined) return desired;
+  const { metadata } = desired.object;
+  const annotations = { ...metadata.annotations, [marks.RECEIPT]: receipt };
+  return { ...desired, object: { ...desired.object, metadata: { ...metadata, annotations } } };
+}
+
+function sorted(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(sorted);
+  if (!isRecord(value)) return value;
+  const keys = Object.keys(value).filter((key) => value[key] !== undefined);
+  return Object.fromEntries(keys.sort().map((key) => [key, sorted(value[key])]));
 }
 
 function isName(name: unknown): boolean {
   return typeof name === 'string' && isPossibleName(name);
-}
-
-function copied(entries: Readonly<Record<string, string>> | undefined): Record<string, string> {
-  return Object.fromEntries(
-    Object.entries(entries ?? {}).filter(([key]) => !NOT_COPIED.some((start) => key.startsWith(start))),
-  );
 }
 
 /** Server-side apply cannot track `stringData`, which is never stored. */

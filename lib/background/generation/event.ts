@@ -3,8 +3,11 @@ import type { ObjectName } from '../offline/object-name.ts';
 
 /** One thing that a pass did or could not do. It holds names, and never an object's body. */
 export interface PassEvent {
-  /** `conflict` is someone else's object where ours should be. `missing` is a source that is not there to copy. */
-  action: 'create' | 'update' | 'delete' | 'patch' | 'conflict' | 'missing' | 'error';
+  /**
+   * `conflict` is someone else's object where ours should be, or two triggers that disagree. `missing` is a source that
+   * is not there to copy. `unproved` is an object that would be deleted if its marks were believed.
+   */
+  action: 'create' | 'update' | 'delete' | 'patch' | 'conflict' | 'missing' | 'unproved' | 'error';
   policy: string;
   object?: ObjectName;
   trigger?: ObjectName;
@@ -15,6 +18,8 @@ export interface PassEvent {
   /** May quote an object, so it is for the user's own terminal. A generation that handles Secrets has none. */
   detail?: string;
 }
+
+export const UNPROVED = 'nothing wants it, but only its marks say that it was generated here';
 
 export function failure(error: unknown, isSecret: boolean): Pick<PassEvent, 'action' | 'cause' | 'detail'> {
   return { action: 'error', cause: causeOf(error), detail: isSecret ? undefined : messageOf(error) };

@@ -1,258 +1,309 @@
-// One generation's work in one cluster. It deletes only for a trigger that it has fully evaluated, or has seen to be gone.
+// One generation's writes in one cluster. It changes and deletes only what its inventory has.
 
 import { isConflict } from '../../cluster/answers.ts';
-import type { KubernetesClient, ServedType } from '../../cluster/client.ts';
-import type { Exception } from '../../fleet/definition.ts';
 import { excludedNamespaces } from '../../fleet/exclusions.ts';
 import { diffJson } from '../../json/patch.ts';
 import type { KubernetesObject } from '../../kubernetes/types.ts';
-import type { Generation, Wanted } from '../../policy/generation.ts';
-import { SummarizedError } from '../../support/errors.ts';
-import { nameOf } from '../offline/object-name.ts';
-import { judgesCreation } from '../scan/judged-types.ts';
-import { checkHome, type Desired, hashOf, servedType, toDesired, writableType } from './desired.ts';
-import {
-  isExcepted,
-  type Operation,
-  type PlannedGeneration,
-  requestOn,
-  type Surroundings,
-  wantedBy,
-} from './evaluate.ts';
-import type { PassEvent } from './event.ts';
-import { failure } from './event.ts';
-import { Ledger } from './ledger.ts';
+import { describeObject, nameOf, type ObjectName } from '../offline/object-name.ts';
+import { checkHome, type Desired, withReceipt, writableType } from './desired.ts';
+import { failure, type PassEvent, UNPROVED } from './event.ts';
+import { type InForce, type Trigger, textOf, type Wants } from './in-force.ts';
+import type { Entry, Inventory } from './inventory.ts';
+import type { Ledger } from './ledger.ts';
 import * as marks from './marks.ts';
-import type { Owned } from './owned-objects.ts';
-import { OwnedObjects } from './owned-objects.ts';
-import { isAsDesired, repair } from './repair.ts';
+import { digestOf, restore } from './repair.ts';
+import { StoredObjects } from './stored-objects.ts';
+import { unwantedAmong } from './unwanted.ts';
 
-export interface GeneratorSettings extends Surroundings {
-  client: KubernetesClient;
-  /** Of one generation, which may be listed more than once. */
-  planned: readonly [PlannedGeneration, ...PlannedGeneration[]];
-  exceptions: readonly Exception[];
-  /** The kinds of its triggers, as the cluster serves them. */
-  types: readonly ServedType[];
-  /** Every group answered discovery, so a kind that is not among `types` triggers nothing. */
-  knowsAllTypes: boolean;
-  mayWrite: boolean;
+export interface GeneratorSettings {
+  /** Only this trigger is visited. */
+  only?: marks.Reference;
+  /** The project is the whole truth, so what a policy made before it went may pass to one that wants it. */
+  inherits?: boolean;
   report(event: PassEvent): void;
+  mustPause?(): boolean;
 }
 
 type Subject = Pick<PassEvent, 'object' | 'trigger'>;
 
-const MAX_OBJECTS = 5000;
+/** What has become of a place that a trigger wants. */
+interface Settled {
+  /** Of the trigger that decides, when several want it. */
+  content: string;
+  trigger: ObjectName;
+  isThere: boolean;
+  entry?: Entry;
+}
 
 export class Generator {
   /** The objects that were already as they should be. */
   unchanged = 0;
+  readonly #own: InForce;
   readonly #settings: GeneratorSettings;
-  readonly #generation: Generation;
-  readonly #key: string;
   readonly #ledger: Ledger;
-  readonly #owned = new OwnedObjects();
-  readonly #seen = new Set<string | undefined>();
-  /** The places that some trigger wants. */
-  readonly #wanted = new Set<string>();
+  readonly #inventory: Inventory | undefined;
+  readonly #stored: StoredObjects;
+  /** The objects that have its marks and no proof, by uid. */
+  readonly #claims = new Map<string | undefined, KubernetesObject>();
+  readonly #seen = new Set<string>();
+  /** The version of each trigger whose wants are all in `#wanted`. */
+  readonly #asked = new Map<string | undefined, string | undefined>();
+  readonly #wanted = new Map<string, Settled>();
+  readonly #released = new Set<Entry>();
 
-  private constructor(settings: GeneratorSettings, ledger: Ledger) {
+  private constructor(own: InForce, settings: GeneratorSettings, ledger: Ledger, inventory: Inventory | undefined) {
+    this.#own = own;
     this.#settings = settings;
-    this.#generation = settings.planned[0].generation;
-    this.#key = marks.keyOf(this.#generation);
     this.#ledger = ledger;
+    this.#inventory = inventory;
+    this.#stored = new StoredObjects(own.settings.client);
   }
 
   /** Reads what it owns before any trigger is read, so that an object is never newer than the view of its trigger. */
-  static async open(settings: GeneratorSettings, only?: marks.Reference): Promise<Generator> {
-    const { client, mayWrite, planned } = settings;
-    const { generation } = planned[0];
-    const generator = new Generator(settings, await Ledger.open(generation, settings.cluster, client, mayWrite));
-    for (const need of generation.writes.filter(({ effect }) => effect === 'own')) {
-      await generator.#owned.read(
-        client,
-        await servedType(need, client),
-        generator.#key,
-        only && marks.triggerDigest(only),
-      );
+  static async open(own: InForce, settings: GeneratorSettings): Promise<Generator> {
+    const inventory = await own.inventory();
+    const generator = new Generator(own, settings, await own.ledger(), inventory);
+    if (inventory?.isForbidden) {
+      const cause = "it may not read its inventory, so it deletes nothing: apply the cluster's manifests";
+      generator.#report({ action: 'error', cause });
+    }
+    for await (const { objects, bytes } of own.labelled(settings.only)) {
+      generator.#stored.add(objects, bytes);
+      const claims = objects.filter((object) => !inventory?.find(object)?.isProved && marks.claimOf(object));
+      for (const object of claims) generator.#claims.set(object.metadata.uid, marks.outlineOf(object));
     }
     return generator;
   }
 
   /** For a trigger that an earlier invocation has dealt with. */
-  pass(trigger: KubernetesObject, type: ServedType): void {
-    this.#seen.add(marks.writeReference(referenceTo(trigger, type)));
-    this.#ledger.doneWith(trigger);
+  pass(trigger: Trigger): void {
+    this.#seen.add(textOf(trigger));
+    this.#ledger.doneWith(trigger.object);
   }
 
-  async visit(trigger: KubernetesObject, type: ServedType): Promise<void> {
-    this.pass(trigger, type);
-    await this.#attempt({ trigger: nameOf(trigger) }, () => this.#reconcile(trigger, type));
+  async visit(trigger: Trigger): Promise<void> {
+    this.pass(trigger);
+    await this.#attempt({ trigger: nameOf(trigger.object) }, () => this.#reconcile(trigger));
   }
 
-  /** Deletes the objects of triggers that are gone. `isWhole` says that every trigger was visited, and not just one. */
-  async sweep(isWhole: boolean): Promise<void> {
-    for (const [text, owned] of this.#owned.byTrigger) {
-      if (this.#seen.has(text)) continue;
-      await this.#attempt({ object: owned[0] && nameOf(owned[0].object) }, async () => {
-        if (await this.#isGone(text)) await this.#remove(owned, this.#wanted, {});
+  /** Deletes what no trigger wants any more. Only once every trigger, or the only one, has been visited. */
+  async sweep(): Promise<void> {
+    const { only } = this.#settings;
+    const inventory = this.#inventory;
+    if (!only && this.#own.knowsEveryKind) this.#ledger.forgetTheRest();
+    if (!inventory) return;
+    if (!only) inventory.forgetOldSecrets(this.#own.settings.now);
+    for (const text of only ? [marks.writeReference(only)] : inventory.triggers()) {
+      if (this.#seen.has(text) || inventory.wantedBy(text).length === 0) continue;
+      await this.#attempt({}, async () => {
+        if ((await this.#own.trigger(text)) === 'gone') this.#release(text);
       });
     }
-    if (isWhole) this.#ledger.forgetTheRest();
+    const spare = new Map<Entry, KubernetesObject>();
+    for (const entry of only ? this.#released : inventory.entries()) {
+      await this.#attempt({}, async () => {
+        const object = await this.#spareObject(entry, inventory);
+        if (object) spare.set(entry, object);
+      });
+    }
+    if (spare.size > 0) await this.#attempt({}, () => this.#remove(spare, inventory));
+    for (const object of only ? [] : this.#claims.values()) {
+      if (!inventory.find(object) && !this.#wanted.has(marks.placeOf(object)))
+        this.#report({ action: 'unproved', object: nameOf(object), cause: UNPROVED });
+    }
   }
 
-  save(): Promise<void> {
-    return this.#ledger.save();
+  async close(): Promise<void> {
+    await this.#ledger.save().finally(() => this.#inventory?.close());
   }
 
-  async #reconcile(trigger: KubernetesObject, type: ServedType): Promise<void> {
-    const { planned, client } = this.#settings;
-    const { repeats } = this.#generation;
-    const reference = referenceTo(trigger, type);
-    const owned = this.#owned.byTrigger.get(marks.writeReference(reference)) ?? [];
-    const version = this.#versionOf(trigger);
-    if (this.#leavesAlone(trigger, type) || (repeats !== 'always' && this.#ledger.doneWith(trigger) === version))
-      return;
+  async #reconcile(trigger: Trigger): Promise<void> {
+    if (await this.#own.isDoneWith(trigger)) return this.#proveClaims(trigger);
+    const wants = await this.#own.wants(trigger);
+    if (!wants) return;
+    const { object } = trigger;
+    const repeats = this.#own.generation.repeats === 'always';
+    const version = this.#own.versionOf(object);
+    const about = { trigger: nameOf(object) };
+    const done: string[] = [];
+    /** What acts once does not do again what succeeded while the rest of the trigger's work failed. */
+    const step = async (name: string, target: KubernetesObject, work: (subject: Subject) => Promise<unknown>) => {
+      const subject = { ...about, object: nameOf(target) };
+      const wasDone = !repeats && this.#ledger.doneWith(object, name) === version;
+      if (wasDone || (await this.#attempt(subject, () => work(subject)))) done.push(name);
+    };
 
-    const requests = this.#operationsOn(trigger, owned).map((operation) => requestOn(trigger, type, operation));
-    const all: Wanted[] = [];
-    for (const each of planned) all.push(await wantedBy(each, requests, this.#settings));
-    if (all.some(({ excepted }) => excepted)) return;
-    const objects = all.flatMap((wanted) => wanted.objects ?? []);
-    const patches = all.flatMap((wanted) => wanted.patches ?? []);
-    const missing = all.flatMap((wanted) => wanted.missing ?? []);
-    if (objects.length + patches.length > MAX_OBJECTS)
-      throw new SummarizedError(`it wants more than ${MAX_OBJECTS} objects for one trigger`);
-    const desired = new Map<string, Desired>();
-    for (const object of objects) {
-      const each = await toDesired(object, this.#generation, reference, client);
-      desired.set(marks.placeOf(each.object), each);
-    }
-
-    const about = { trigger: nameOf(trigger) };
-    const done = missing.map(() => false);
-    for (const object of missing) this.#report({ action: 'missing', object, ...about });
-    for (const place of desired.keys()) this.#wanted.add(place);
-    for (const each of desired.values()) {
-      const subject = { ...about, object: nameOf(each.object) };
-      done.push(await this.#attempt(subject, () => this.#ensure(each, subject)));
-    }
-    let latest = trigger;
-    for (const patch of patches) {
-      const subject = { ...about, object: nameOf(patch.before) };
-      const patched = await this.#attempt(subject, async () => {
+    for (const source of wants.missing) this.#report({ action: 'missing', object: source, ...about });
+    for (const [place, desired] of wants.desired)
+      await step(place, desired.object, (subject) => this.#ensure(desired, trigger, subject));
+    this.#asked.set(object.metadata.uid, object.metadata.resourceVersion);
+    let latest = object;
+    for (const patch of wants.patches) {
+      await step(`patch ${patch.before.metadata.uid}`, patch.before, async (subject) => {
         const stored = await this.#patch(patch, subject);
-        if (stored?.metadata.uid === trigger.metadata.uid) latest = stored ?? trigger;
+        if (stored?.metadata.uid === object.metadata.uid) latest = stored ?? object;
       });
-      done.push(patched);
     }
+
+    const isComplete = done.length === wants.desired.size + wants.patches.length;
     // What is no longer wanted stays until its successors are there.
-    if (done.slice(missing.length).every(Boolean)) await this.#remove(owned, desired, about);
-    if (repeats === 'always' || done.length === 0 || !done.every(Boolean)) return;
-    this.#ledger.record(trigger, this.#versionOf(latest));
+    if (repeats && isComplete) this.#release(textOf(trigger), wants);
+    if (repeats || done.length === 0) return;
+    const steps = isComplete && wants.missing.length === 0 ? [undefined] : done;
+    for (const name of steps) this.#ledger.record(object, this.#own.versionOf(latest), name);
     // A patch may not bear repeating, so it is written down at once.
-    if (patches.length > 0) await this.save();
+    if (wants.patches.length > 0) await this.#ledger.save();
   }
 
-  /** Such a trigger gets nothing, and loses nothing. */
-  #leavesAlone(trigger: KubernetesObject, type: ServedType): boolean {
-    const { cluster, exceptions, now } = this.#settings;
-    const request = requestOn(trigger, type, 'CREATE');
-    const maker = marks.ownerOf(trigger);
-    return (
-      trigger.metadata.deletionTimestamp !== undefined ||
-      excludedNamespaces(cluster).includes(request.namespace ?? '') ||
-      isExcepted(this.#generation, exceptions, request, now) ||
-      // Generations that trigger each other would never end.
-      (maker !== undefined && (maker === this.#key || !this.#generation.chains))
-    );
+  /** What was made once, before there was an inventory, is ours if the policy would make it. */
+  async #proveClaims(trigger: Trigger): Promise<void> {
+    const claims = this.#inventory?.wantedBy(textOf(trigger)).filter(({ isProved }) => !isProved) ?? [];
+    // The trigger's work is done, so a policy that can no longer be evaluated for it is no error.
+    const wants = claims.length > 0 && (await this.#own.wants(trigger).catch(() => undefined));
+    if (!wants) return;
+    for (const entry of claims) {
+      const object = this.#claims.get(entry.uid);
+      if (object && wants.desired.has(entry.place)) this.#inventory?.own(object);
+    }
   }
 
-  /** The requests that a stored trigger can stand for. */
-  #operationsOn(trigger: KubernetesObject, owned: readonly Owned[]): Operation[] {
-    const isKnown = owned.length > 0 || this.#ledger.doneWith(trigger) !== undefined;
-    if (this.#generation.existing || isKnown || this.#ledger.isNew(trigger)) return ['CREATE', 'UPDATE'];
-    return this.#ledger.wasEdited(trigger) ? ['UPDATE'] : [];
+  #release(text: string, wants?: Wants): void {
+    for (const entry of this.#inventory?.wantedBy(text) ?? []) {
+      if (wants?.desired.has(entry.place)) continue;
+      this.#inventory?.release(entry, text);
+      this.#released.add(entry);
+    }
   }
 
-  #versionOf({ metadata: { labels, annotations }, ...body }: KubernetesObject): string {
-    const { repeats, revision } = this.#generation;
-    return repeats === 'once' && !revision
-      ? ''
-      : hashOf([revision, repeats === 'onChange' && [labels, annotations, { ...body, status: undefined }]]).slice(0, 8);
+  async #ensure(desired: Desired, trigger: Trigger, subject: Subject): Promise<boolean> {
+    const place = marks.placeOf(desired.object);
+    let settled = this.#wanted.get(place);
+    if (!settled) {
+      settled = { content: desired.content, trigger: nameOf(trigger.object), isThere: false };
+      this.#wanted.set(place, settled);
+      await this.#settle(settled, desired, textOf(trigger), subject);
+    }
+    if (settled.entry) this.#inventory?.want(settled.entry, textOf(trigger));
+    if (settled.content === desired.content) return settled.isThere;
+    const rivals = [settled.trigger, nameOf(trigger.object)].map(describeObject).join(' and ');
+    this.#report({ action: 'conflict', ...subject, cause: `${rivals} want it with different content` });
+    return false;
   }
 
-  async #ensure(desired: Desired, subject: Subject): Promise<boolean> {
-    const { client } = this.#settings;
-    const { type, object } = desired;
-    const fieldManager = marks.managerOf(this.#key);
-    const owned = this.#owned.byPlace.get(marks.placeOf(object));
-    const stored = owned?.isWhole ? owned.object : await client.get(type, object.metadata);
+  /** Makes or repairs the object, and says in `settled` how far that came. */
+  async #settle(settled: Settled, desired: Desired, text: string, subject: Subject): Promise<void> {
+    const { client, now, mayWrite } = this.#own.settings;
+    const inventory = this.#inventory as Inventory;
+    const fieldManager = marks.managerOf(this.#own.key);
+    const place = marks.placeOf(desired.object);
+    const stored = await this.#stored.whole(desired.type, place);
     if (!stored) {
-      await this.#write('create', subject, () => client.apply(type, object, undefined, { fieldManager }));
-      return true;
+      const make = (receipt: string): Promise<KubernetesObject> =>
+        client.apply(desired.type, withReceipt(desired, receipt).object, undefined, { fieldManager });
+      const made = await this.#write('create', subject, () => inventory.create(place, now, make));
+      settled.entry = made && inventory.own(made);
+      if (made && settled.entry) inventory.check(settled.entry, digestOf(made, desired));
+      settled.isThere = true;
+      return;
     }
-    const owner = marks.ownerOf(stored);
-    if (owner !== this.#key) {
-      const cause = owner ? 'another policy or rule generated it' : 'it was not generated here';
-      this.#report({ action: 'conflict', ...subject, cause });
-      return false;
+    if (!inventory.find(stored) && !(await this.#mayTakeOver(stored, subject))) return;
+    const entry = inventory.own(stored);
+    settled.entry = entry;
+    inventory.want(entry, text);
+    await this.#takeFromPeers(stored, inventory);
+
+    // Of several triggers that want one object, the first decides for as long as it wants it.
+    const first = marks.annotationOf(stored, marks.TRIGGER) ?? text;
+    const rival = first !== text && entry.triggers.has(first) ? await this.#own.trigger(first) : 'gone';
+    const theirs = typeof rival === 'object' && (await this.#own.wants(rival))?.desired.get(place);
+    if (theirs) Object.assign(settled, { content: theirs.content, trigger: nameOf(rival.object) });
+    if (this.#own.generation.repeats === 'always') {
+      const wanted = withReceipt(theirs || desired, marks.annotationOf(stored, marks.RECEIPT));
+      const { isChanged, checked } = await restore(wanted, stored, entry.checked, { client, fieldManager, mayWrite });
+      inventory.check(entry, checked);
+      if (isChanged) this.#reportWrite('update', subject);
+      else this.unchanged++;
+    } else this.unchanged++;
+    // A finalizer can keep an object in force for ever, so it is repaired. Its successor is still to be made.
+    settled.isThere = !stored.metadata.deletionTimestamp;
+  }
+
+  /** Alone decides whether an object that it did not make becomes its own. Reports one that does not. */
+  async #mayTakeOver(stored: KubernetesObject, subject: Subject): Promise<boolean> {
+    const other = await this.#own.inventoryWith(stored);
+    const entry = other?.find(stored);
+    const maker = other && this.#own.settings.peers.get(other.key);
+    if (entry && (maker ? await hasLetGo(maker, entry) : this.#settings.inherits)) return true;
+    const cause = other ? 'another policy or rule generated it' : 'it was not generated here';
+    this.#report({ action: 'conflict', ...subject, cause });
+    return false;
+  }
+
+  /** Ours is saved first, so that the object is never nobody's. A handover that was cut short ends here too. */
+  async #takeFromPeers(stored: KubernetesObject, inventory: Inventory): Promise<void> {
+    const { peers, mayWrite } = this.#own.settings;
+    if (!mayWrite || inventory.isForbidden) return;
+    for (const peer of peers.values()) {
+      const other = peer !== this.#own && peer.kindAt(marks.placeOf(stored)) ? await peer.inventory() : undefined;
+      const entry = other?.find(stored);
+      if (!other || !entry) continue;
+      await inventory.save();
+      other.forget(entry);
+      await other.save();
     }
-    if (stored.metadata.deletionTimestamp) return false;
-    // Of several triggers that want one object, the first keeps it for as long as it is there.
-    const first = marks.annotationOf(stored, marks.TRIGGER);
-    const isShared = marks.readReference(first) && first !== marks.annotationOf(object, marks.TRIGGER);
-    const stays = this.#generation.repeats !== 'always' || (isShared && !(await this.#isGone(first)));
-    if (stays || (await isAsDesired(desired, stored, fieldManager, client))) this.unchanged++;
-    else await this.#write('update', subject, () => repair(desired, stored, fieldManager, client));
-    return true;
   }
 
   /** Gives the object as it is then stored, if it changed. It gets no mark, so it is never ours. */
-  async #patch(
-    { before, after }: NonNullable<Wanted['patches']>[number],
-    subject: Subject,
-  ): Promise<KubernetesObject | undefined> {
-    const { client, cluster } = this.#settings;
-    const type = await writableType(this.#generation, before, true, client);
+  async #patch({ before, after }: Wants['patches'][number], subject: Subject): Promise<KubernetesObject | undefined> {
+    const { generation, settings } = this.#own;
+    const { client, cluster } = settings;
+    const type = await writableType(generation, before, true, client);
     const { namespace, resourceVersion } = before.metadata;
-    checkHome(this.#generation, namespace);
+    checkHome(generation, namespace);
     const changes = diffJson(before, after);
     if (changes.length === 0 || excludedNamespaces(cluster).includes(namespace ?? '')) return undefined;
     const guard = { op: 'replace', path: '/metadata/resourceVersion', value: resourceVersion };
     return this.#write('patch', subject, () => client.patch('json', type, before.metadata, [guard, ...changes]));
   }
 
-  async #remove(owned: readonly Owned[], kept: { has(place: string): boolean }, about: Subject): Promise<void> {
-    for (const { type, object } of owned) {
-      if (kept.has(marks.placeOf(object)) || object.metadata.deletionTimestamp) continue;
-      const subject = { ...about, object: nameOf(object) };
-      await this.#attempt(subject, () =>
-        this.#write('delete', subject, () => this.#settings.client.delete(type, object.metadata)),
-      );
+  /** The entry's object, if it is ours and no trigger is known to want it. Forgets one that is gone. */
+  async #spareObject(entry: Entry, inventory: Inventory): Promise<KubernetesObject | undefined> {
+    const settled = this.#wanted.get(entry.place);
+    const kind = this.#own.kindAt(entry.place);
+    const type = kind && (await this.#own.settings.client.typeOf(kind));
+    if (!type || (settled && (!settled.entry || settled.entry === entry))) return undefined;
+    const object = await this.#stored.outline(type, entry.place, entry.uid);
+    if (!object) inventory.forget(entry);
+    const isKept = entry.triggers.size > 0 || this.#own.generation.repeats !== 'always';
+    return isKept || object?.metadata.deletionTimestamp ? undefined : object;
+  }
+
+  async #remove(spare: ReadonlyMap<Entry, KubernetesObject>, inventory: Inventory): Promise<void> {
+    const { client, peers, mayWrite } = this.#own.settings;
+    const isKnown = (peer: InForce, { object: { metadata } }: Trigger): boolean =>
+      peer === this.#own && this.#asked.get(metadata.uid) === metadata.resourceVersion;
+    const places = [...spare.keys()].map(({ place }) => place);
+    const unwanted = await unwantedAmong(places, peers.values(), isKnown, this.#settings.mustPause);
+    for (const [entry, object] of spare) {
+      if (!unwanted.has(entry.place)) continue;
+      const subject = { object: nameOf(object) };
+      await this.#attempt(subject, async () => {
+        const type = await writableType(this.#own.generation, object, false, client);
+        if (entry.isProved) await this.#write('delete', subject, () => client.delete(type, object.metadata));
+        // One that a finalizer holds is still ours, should it be wanted again.
+        if (!entry.isProved || (mayWrite && !(await client.get(type, object.metadata)))) inventory.forget(entry);
+      });
     }
   }
 
-  /** A list may be stale or cut short, so only the API server's word on this very trigger counts. */
-  async #isGone(text: string | undefined): Promise<boolean> {
-    const { client, types, knowsAllTypes } = this.#settings;
-    const reference = marks.readReference(text);
-    if (!reference || this.#seen.has(text)) return false;
-    const type = types.find(({ group, resource }) => group === reference.group && resource === reference.resource);
-    if (type) return (await client.get(type, reference)) === undefined;
-    // The policy no longer names the kind. One that it names and the cluster does not serve may come back.
-    const named = { ...reference, namespaced: Boolean(reference.namespace) } as unknown as ServedType;
-    const rules = this.#settings.planned.flatMap(({ match }) => match.rules);
-    return (
-      knowsAllTypes && !rules.some((rule) => judgesCreation({ ...rule, apiVersions: ['*'], operations: ['*'] }, named))
-    );
+  async #write<T>(action: PassEvent['action'], subject: Subject, write: () => Promise<T>): Promise<T | undefined> {
+    const result = this.#own.settings.mayWrite ? await write() : undefined;
+    this.#reportWrite(action, subject);
+    return result;
   }
 
-  async #write<T>(action: PassEvent['action'], subject: Subject, write: () => Promise<T>): Promise<T | undefined> {
-    const { mayWrite } = this.#settings;
-    const result = mayWrite ? await write() : undefined;
-    this.#report({ action, ...subject, ...(!mayWrite && { withheld: true }) });
-    return result;
+  #reportWrite(action: PassEvent['action'], subject: Subject): void {
+    this.#report({ action, ...subject, ...(!this.#own.settings.mayWrite && { withheld: true }) });
   }
 
   /** One object's trouble stops no other. False when the work is still to do. */
@@ -260,8 +311,12 @@ export class Generator {
     try {
       return (await work()) !== false;
     } catch (error) {
-      const { reads, writes } = this.#generation;
-      const isSecret = [...reads, ...writes, ...this.#settings.types].some(({ kind }) => kind === 'Secret');
+      // Other generations are asked too, before a deletion or a takeover.
+      const asked = subject.trigger && !subject.object ? [this.#own] : [...this.#own.settings.peers.values()];
+      const isSecret = asked
+        .filter((peer) => peer === this.#own || sharesKind(peer, this.#own))
+        .flatMap(({ generation, settings }) => [...generation.reads, ...generation.writes, ...settings.types])
+        .some(({ kind }) => kind === 'Secret');
       // The next pass sees what has become of an object that changed meanwhile.
       if (!isConflict(error)) this.#report({ ...failure(error, isSecret), ...subject });
       return false;
@@ -269,10 +324,22 @@ export class Generator {
   }
 
   #report(event: Omit<PassEvent, 'policy'>): void {
-    this.#settings.report({ policy: this.#generation.name, ...event });
+    this.#settings.report({ policy: this.#own.generation.name, ...event });
   }
 }
 
-function referenceTo({ metadata }: KubernetesObject, { group, resource }: ServedType): marks.Reference {
-  return { group, resource, namespace: metadata.namespace, name: metadata.name ?? '' };
+function sharesKind(a: InForce, b: InForce): boolean {
+  return a.generation.writes.some(({ kind }) => b.generation.writes.some((need) => need.kind === kind));
+}
+
+/** Whether it would delete the object, were it not wanted by another. */
+async function hasLetGo(maker: InForce, { place, triggers }: Entry): Promise<boolean> {
+  if (maker.generation.repeats !== 'always') return false;
+  for (const text of triggers) {
+    const trigger = await maker.trigger(text);
+    if (trigger === 'gone') continue;
+    const wants = trigger !== 'unknown' && (await maker.wants(trigger));
+    if (!wants || wants.desired.has(place)) return false;
+  }
+  return true;
 }

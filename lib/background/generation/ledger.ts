@@ -8,9 +8,9 @@ import { getOwn } from '../../json/json.ts';
 import type { KubernetesObject } from '../../kubernetes/types.ts';
 import type { Generation } from '../../policy/generation.ts';
 import { digest } from '../../support/digest.ts';
-import { GENERATION_LABEL, keyOf, PLACE, POLICY, placeOf } from './marks.ts';
-
-const CONFIG_MAPS = { apiVersion: 'v1', kind: 'ConfigMap' };
+import { once } from '../../support/remembered.ts';
+import { CONFIG_MAPS } from './inventory.ts';
+import { GENERATION_LABEL, hashOf, keyOf, PLACE, POLICY, placeOf } from './marks.ts';
 
 /** The entry that keeps the ledger's first version, since each save gives it a new one. */
 const FIRST_VERSION = 'first-version';
@@ -78,30 +78,35 @@ export class Ledger {
     );
   }
 
-  /** The version of the trigger that was acted on. */
-  doneWith(trigger: KubernetesObject): string | undefined {
+  /** The version of the trigger for which all the work was done, or one `step` of it. */
+  doneWith(trigger: KubernetesObject, step?: string): string | undefined {
     this.#seen.add(entryOf(trigger));
-    return getOwn(this.#stored.data, entryOf(trigger));
+    return getOwn(this.#stored.data, entryOf(trigger, step));
   }
 
-  record(trigger: KubernetesObject, version: string): void {
-    if (this.doneWith(trigger) !== version) this.#changes[entryOf(trigger)] = version;
+  record(trigger: KubernetesObject, version: string, step?: string): void {
+    if (this.doneWith(trigger, step) !== version) this.#changes[entryOf(trigger, step)] = version;
+    if (step) return;
+    for (const entry of this.#steps()) if (entry.startsWith(entryOf(trigger))) this.#changes[entry] = null;
   }
+
+  readonly #steps = once(() => Object.keys(this.#stored.data ?? {}).filter((entry) => entry.includes('.')));
 
   /** Only once `doneWith` has been asked of every trigger. */
   forgetTheRest(): void {
-    for (const entry of Object.keys(this.#stored.data ?? {})) if (!this.#seen.has(entry)) this.#changes[entry] = null;
+    for (const entry of Object.keys(this.#stored.data ?? {}))
+      if (!this.#seen.has(entry.split('.')[0] as string)) this.#changes[entry] = null;
   }
 
-  /** Key by key, so that two passes at once lose nothing of each other's. */
+  /** Key by key, so that two passes at once lose nothing of each other's. What fails is tried with the next save. */
   async save(): Promise<void> {
     if (Object.keys(this.#changes).length === 0) return;
     const data = { ...this.#changes, [FIRST_VERSION]: this.#firstVersion() };
-    this.#changes = {};
     await this.#client?.patch('merge', CONFIG_MAPS, this.#stored.metadata, { data });
+    this.#changes = {};
   }
 }
 
-function entryOf({ metadata }: KubernetesObject): string {
-  return digest(metadata.uid ?? '', 10);
+function entryOf({ metadata }: KubernetesObject, step?: string): string {
+  return digest(metadata.uid ?? '', 10) + (step ? `.${hashOf(step)}` : '');
 }

@@ -1,8 +1,6 @@
 // One pass over a cluster, which `pratique reconcile` and the reconcile function share.
 
 import type { KubernetesClient, ServedType } from '../../cluster/client.ts';
-import { LiveState } from '../../cluster/live.ts';
-import type { StateSource } from '../../cluster/state.ts';
 import { type Cluster, cappedEnforcement, type Exception, type PolicySettings } from '../../fleet/definition.ts';
 import { holdsIn, policiesOf } from '../../fleet/exceptions.ts';
 import { matchUnder } from '../../fleet/settings.ts';
@@ -14,7 +12,8 @@ import type { PlannedGeneration } from './evaluate.ts';
 import type { PassEvent } from './event.ts';
 import { failure } from './event.ts';
 import { Generator, type GeneratorSettings } from './generator.ts';
-import { keyOf, type Reference } from './marks.ts';
+import { InForce } from './in-force.ts';
+import { keyOf, type Reference, writeReference } from './marks.ts';
 
 /** The generations of a project, as the build hands them to the run time. */
 export interface Generations {
@@ -47,11 +46,8 @@ export interface PassResult {
   paused?: Cursor;
 }
 
-/** A source that many triggers copy is read once in this time. */
-const CACHE_SECONDS = 30;
-
 /** The generations that are in force in a cluster, by key. */
-export function generationsInForce({ policies }: Generations, cluster: Cluster): Map<string, PlannedGeneration[]> {
+function generationsInForce({ policies }: Generations, cluster: Cluster): Map<string, PlannedGeneration[]> {
   const planned = new Map<string, PlannedGeneration[]>();
   for (const { generation, settings } of policies) {
     if (!matchesSelector(settings.clusterSelector, cluster.labels)) continue;
@@ -63,88 +59,87 @@ export function generationsInForce({ policies }: Generations, cluster: Cluster):
 
 /** Throws only when the cluster cannot be reached at all. */
 export async function runPass(settings: PassSettings): Promise<PassResult> {
-  const { client, generations, cluster, now, dryRun, only, report, resume } = settings;
-  const all = [...generationsInForce(generations, cluster)];
+  return runGenerations(await inForceIn(settings), settings);
+}
+
+/** By key, each with the kinds of its triggers. */
+export async function inForceIn(settings: PassSettings): Promise<Map<string, InForce>> {
+  const { client, generations, cluster, now, dryRun } = settings;
+  const all = generationsInForce(generations, cluster);
   const rulesOf = (planned: readonly PlannedGeneration[]): PlannedGeneration['match']['rules'] =>
     planned.flatMap(({ match }) => match.rules.map((rule) => ({ ...rule, operations: ['*' as const] })));
-  const gaps = new Set<string>();
-  const served = await typesJudgedBy(client, rulesOf(all.flatMap(([, planned]) => planned)), gaps);
-  const result: PassResult = { unchanged: 0 };
-
-  for (const [key, planned] of all.slice(
-    Math.max(
-      0,
-      all.findIndex(([each]) => each === resume?.key),
-    ),
-  )) {
+  const anyGaps = new Set<string>();
+  const served = await typesJudgedBy(client, rulesOf([...all.values()].flat()), anyGaps);
+  const peers = new Map<string, InForce>();
+  const common = { client, cluster, now, peers, retired: new Map() };
+  for (const [key, planned] of all) {
     const { generation } = planned[0] as PlannedGeneration;
-    const types = preferred(served.filter((type) => rulesOf(planned).some((rule) => judgesCreation(rule, type))));
-    const isAbout = ({ group, resource }: ServedType): boolean => group === only?.group && resource === only.resource;
-    if (only && !types.some(isAbout)) continue;
-    if (types.length === 0 && gaps.size > 0)
-      report({ action: 'error', policy: generation.name, cause: 'cannot discover its kinds', detail: [...gaps][0] });
-    const own: GeneratorSettings = {
-      client,
-      cluster,
-      now,
-      report,
-      types,
-      knowsAllTypes: gaps.size === 0,
-      state: stateFor(generation, client),
+    const rules = rulesOf(planned);
+    // The client remembers which groups failed, so this only tells whether they are this generation's.
+    const gaps = new Set<string>();
+    if (anyGaps.size > 0) await typesJudgedBy(client, rules, gaps);
+    const own = new InForce({
+      ...common,
       planned: planned as [PlannedGeneration],
+      types: preferred(served.filter((type) => rules.some((rule) => judgesCreation(rule, type)))),
+      gap: [...gaps][0],
       exceptions: generations.exceptions.filter(
         (exception) => holdsIn(exception, cluster) && policiesOf(exception).includes(generation.name),
       ),
       mayWrite: !dryRun && planned.every((each) => cappedEnforcement(each.settings, cluster) !== 'audit'),
-    };
+    });
+    peers.set(key, own);
+  }
+  return peers;
+}
+
+export async function runGenerations(
+  peers: ReadonlyMap<string, InForce>,
+  settings: PassSettings & GeneratorSettings,
+): Promise<PassResult> {
+  const { only, report, resume } = settings;
+  const isAbout = ({ group, resource }: ServedType): boolean => group === only?.group && resource === only.resource;
+  const start = Math.max(0, [...peers.keys()].indexOf(resume?.key ?? ''));
+  const result: PassResult = { unchanged: 0 };
+  for (const [key, own] of [...peers].slice(start)) {
+    const { types, gap } = own.settings;
+    const policy = own.generation.name;
+    if (only && !types.some(isAbout)) continue;
+    if (gap) report({ action: 'error', policy, cause: 'cannot discover its kinds', detail: gap });
     try {
-      const generator = await Generator.open(own, only);
+      const generator = await Generator.open(own, settings);
       const visited = await (only
-        ? visitOne(generator, types.find(isAbout) as ServedType, only, client)
-        : visitAll(generator, types, key === resume?.key ? resume.visited : 0, settings)
-      ).finally(() => generator.save());
+        ? visitOne(generator, own, only)
+        : visitAll(generator, own, key === resume?.key ? resume.visited : 0, settings)
+      ).finally(() => generator.close());
       result.unchanged += generator.unchanged;
       if (visited !== undefined) return { ...result, paused: { key, visited } };
     } catch (error) {
-      report({ policy: generation.name, ...failure(error, false) });
+      report({ policy, ...failure(error, false) });
     }
   }
   return result;
 }
 
-/** An object is patched only in the version that was read, so a generation that patches reads nothing from a cache. */
-function stateFor({ writes }: Generation, client: KubernetesClient): StateSource {
-  return new LiveState(client, writes.some(({ effect }) => effect === 'patch') ? 0 : CACHE_SECONDS);
-}
-
-async function visitOne(
-  generator: Generator,
-  type: ServedType,
-  only: Reference,
-  client: KubernetesClient,
-): Promise<undefined> {
-  if (type.namespaced !== Boolean(only.namespace)) return;
-  const trigger = await client.get(type, only);
-  await (trigger ? generator.visit(trigger, type) : generator.sweep(false));
+async function visitOne(generator: Generator, own: InForce, only: Reference): Promise<undefined> {
+  const trigger = await own.trigger(writeReference(only));
+  if (typeof trigger === 'object') await generator.visit(trigger);
+  await generator.sweep();
 }
 
 /** Gives the number of triggers that are done, if it had to pause. A list that fails ends it before the sweep. */
 async function visitAll(
   generator: Generator,
-  types: readonly ServedType[],
+  own: InForce,
   skipped: number,
-  { client, mustPause }: PassSettings,
+  { mustPause }: PassSettings,
 ): Promise<number | undefined> {
   let visited = 0;
-  for (const type of types) {
-    for await (const { objects } of client.pages(type)) {
-      for (const trigger of objects) {
-        if (++visited <= skipped) generator.pass(trigger, type);
-        else await generator.visit(trigger, type);
-        if (visited > skipped && mustPause?.()) return visited;
-      }
-    }
+  for await (const trigger of own.triggers()) {
+    if (++visited <= skipped) generator.pass(trigger);
+    else await generator.visit(trigger);
+    if (visited > skipped && mustPause?.()) return visited;
   }
-  await generator.sweep(true);
+  await generator.sweep();
   return undefined;
 }

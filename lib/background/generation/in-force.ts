@@ -1,0 +1,259 @@
+// One generation as a pass sees it in one cluster: its triggers, what each of them wants, and what it remembers.
+// Nothing here changes a generated object, so a pass may ask it of any generation at any time.
+
+import { hasStatus } from '../../cluster/answers.ts';
+import type { KubernetesClient, ServedType } from '../../cluster/client.ts';
+import { LiveState } from '../../cluster/live.ts';
+import type { StateSource } from '../../cluster/state.ts';
+import type { Exception } from '../../fleet/definition.ts';
+import { excludedNamespaces } from '../../fleet/exclusions.ts';
+import { getOwn } from '../../json/json.ts';
+import { groupOf, type ResourceType } from '../../kubernetes/resources.ts';
+import type { KubernetesObject } from '../../kubernetes/types.ts';
+import type { Generation, Wanted } from '../../policy/generation.ts';
+import { SummarizedError } from '../../support/errors.ts';
+import { once, remembered } from '../../support/remembered.ts';
+import { judgesCreation } from '../scan/judged-types.ts';
+import { type Desired, servedType, toDesired } from './desired.ts';
+import {
+  isExcepted,
+  type Operation,
+  type PlannedGeneration,
+  requestOn,
+  type Surroundings,
+  wantedBy,
+} from './evaluate.ts';
+import { Inventory } from './inventory.ts';
+import { Ledger } from './ledger.ts';
+import * as marks from './marks.ts';
+
+export interface InForceSettings extends Omit<Surroundings, 'state'> {
+  client: KubernetesClient;
+  /** Of one generation, which may be listed more than once. */
+  planned: readonly [PlannedGeneration, ...PlannedGeneration[]];
+  exceptions: readonly Exception[];
+  /** The kinds of its triggers, as the cluster serves them. */
+  types: readonly ServedType[];
+  /** Why a kind that is not among `types` may trigger it all the same. */
+  gap?: string;
+  mayWrite: boolean;
+  /** Every generation in force, this one too, by key. */
+  peers: ReadonlyMap<string, InForce>;
+  /** The inventories of those that are not, as far as they have been read. */
+  retired: Map<string, Promise<Inventory>>;
+}
+
+export interface Trigger {
+  object: KubernetesObject;
+  type: ServedType;
+}
+
+/** What one trigger wants. `desired` is by place. */
+export interface Wants extends Required<Pick<Wanted, 'patches' | 'missing'>> {
+  desired: Map<string, Desired>;
+}
+
+const MAX_OBJECTS = 5000;
+
+/** A source that many triggers copy is read once in this time. */
+const CACHE_SECONDS = 30;
+
+export class InForce {
+  readonly settings: InForceSettings;
+  readonly generation: Generation;
+  readonly key: string;
+  /** How often the cluster has failed to answer an evaluation, as against the policy failing by itself. */
+  failedReads = 0;
+  readonly #state: LiveState;
+
+  constructor(settings: InForceSettings) {
+    this.settings = settings;
+    this.generation = settings.planned[0].generation;
+    this.key = marks.keyOf(this.generation);
+    // An object is patched only in the version that was read, so a generation that patches reads nothing from a cache.
+    const patches = this.generation.writes.some(({ effect }) => effect === 'patch');
+    this.#state = new LiveState(settings.client, patches ? 0 : CACHE_SECONDS);
+  }
+
+  readonly ledger = once(() => {
+    const { cluster, client, mayWrite } = this.settings;
+    return Ledger.open(this.generation, cluster, client, mayWrite);
+  });
+
+  /** Undefined for a generation that only patches. */
+  readonly inventory = once(async (): Promise<Inventory | undefined> => {
+    const { cluster, client, mayWrite } = this.settings;
+    if (!makesObjects(this.generation)) return undefined;
+    const inventory = await Inventory.read(this.key, cluster, client, mayWrite);
+    inventory.describe(this.generation.name, this.generation.orphans);
+    if (inventory.hasBegun) return inventory;
+    const marked: KubernetesObject[] = [];
+    for await (const { objects } of this.labelled())
+      marked.push(...objects.filter((object) => marks.claimOf(object) === this.key).map(marks.outlineOf));
+    inventory.begin(marked);
+    await inventory.save();
+    return inventory;
+  });
+
+  /** The objects with its label, whoever put that there. With `trigger`, those that also have that one's. */
+  async *labelled(trigger?: marks.Reference): AsyncGenerator<{ objects: KubernetesObject[]; bytes: number }> {
+    const { client } = this.settings;
+    const matchLabels = {
+      [marks.GENERATION_LABEL]: this.key,
+      ...(trigger && { [marks.TRIGGER_LABEL]: marks.triggerDigest(trigger) }),
+    };
+    for (const need of this.generation.writes.filter(({ effect }) => effect !== 'patch')) {
+      const type = await (need.effect === 'own' ? servedType(need, client) : client.typeOf(need));
+      try {
+        if (type) yield* client.pages({ ...type, labelSelector: { matchLabels } });
+      } catch (error) {
+        // Making an object once takes no right to list.
+        if (need.effect === 'own' || !hasStatus(error, 403)) throw error;
+      }
+    }
+  }
+
+  /** The declared kind of an object that it would make. */
+  kindAt(place: string): ResourceType | undefined {
+    const { group, kind } = marks.readPlace(place);
+    return this.generation.writes.find(
+      (need) => need.effect !== 'patch' && need.kind === kind && groupOf(need.apiVersion) === group,
+    );
+  }
+
+  async *triggers(): AsyncGenerator<Trigger> {
+    for (const type of this.settings.types)
+      for await (const { objects } of this.settings.client.pages(type))
+        for (const object of objects) yield { object, type };
+  }
+
+  /** A list may be stale or cut short, so only the API server's word on this very trigger shows that it is gone. */
+  async trigger(text: string): Promise<Trigger | 'gone' | 'unknown'> {
+    const { client, types, gap, planned } = this.settings;
+    const reference = marks.readReference(text);
+    if (!reference) return 'gone';
+    const type = types.find(({ group, resource }) => group === reference.group && resource === reference.resource);
+    if (type) {
+      const object = type.namespaced === Boolean(reference.namespace) && (await client.get(type, reference));
+      return object ? { object, type } : 'gone';
+    }
+    // A kind that the policy names and the cluster does not serve may come back.
+    const named = { ...reference, version: '', namespaced: Boolean(reference.namespace) };
+    const isNamed = planned
+      .flatMap(({ match }) => match.rules)
+      .some((rule) => judgesCreation({ ...rule, apiVersions: ['*'], operations: ['*'] }, named));
+    return gap || isNamed ? 'unknown' : 'gone';
+  }
+
+  /** Whether a whole list of `types` holds every trigger. An API server that is starting leaves groups out in silence. */
+  get knowsEveryKind(): boolean {
+    const { types, gap, planned } = this.settings;
+    const resources = planned.flatMap(({ match }) => match.rules).flatMap((rule) => rule.resources);
+    const named = resources.filter((name) => !/[*/]/.test(name));
+    return !gap && types.length > 0 && named.every((name) => types.some(({ resource }) => resource === name));
+  }
+
+  /** The inventory that has this object. The label only says where to look for that of a policy that has gone. */
+  async inventoryWith(object: KubernetesObject): Promise<Inventory | undefined> {
+    const { peers, retired, cluster, client } = this.settings;
+    for (const peer of peers.values()) {
+      const inventory = peer.kindAt(marks.placeOf(object)) && (await peer.inventory());
+      if (inventory?.find(object)) return inventory;
+    }
+    const key = getOwn(object.metadata.labels, marks.GENERATION_LABEL);
+    if (!key || !marks.isKey(key) || peers.has(key)) return undefined;
+    const inventory = await remembered(retired, key, () => Inventory.read(key, cluster, client, false));
+    return inventory.find(object) && inventory;
+  }
+
+  /** Under `once` and `onChange`, what the ledger holds for a trigger that it is done with. */
+  versionOf({ metadata: { labels, annotations }, ...body }: KubernetesObject): string {
+    const { repeats, revision } = this.generation;
+    if (repeats === 'once' && !revision) return '';
+    const content = repeats === 'onChange' && [labels, annotations, { ...body, status: undefined }];
+    return marks.hashOf([revision, content]).slice(0, 8);
+  }
+
+  async isDoneWith({ object }: Trigger): Promise<boolean> {
+    return this.generation.repeats !== 'always' && (await this.ledger()).doneWith(object) === this.versionOf(object);
+  }
+
+  /** Undefined for a trigger that is left alone, which gets nothing and loses nothing. */
+  async wants(trigger: Trigger): Promise<Wants | undefined> {
+    const { planned, client, cluster, now } = this.settings;
+    const operations = await this.#operationsOn(trigger).catch(this.#noteFailure);
+    if (!operations) return undefined;
+    const requests = operations.map((operation) => requestOn(trigger.object, trigger.type, operation));
+    const sources = [trigger.object];
+    const surroundings = { cluster, now, state: this.#stateNoting(sources) };
+    const all: Wanted[] = [];
+    for (const each of planned) all.push(await wantedBy(each, requests, surroundings));
+    if (all.some(({ excepted }) => excepted)) return undefined;
+    const objects = all.flatMap((wanted) => wanted.objects ?? []);
+    const patches = all.flatMap((wanted) => wanted.patches ?? []);
+    if (objects.length + patches.length > MAX_OBJECTS)
+      throw new SummarizedError(`it wants more than ${MAX_OBJECTS} objects for one trigger`);
+    const desired = new Map<string, Desired>();
+    for (const object of objects) {
+      const each = await toDesired(object, this.generation, referenceTo(trigger), { client, cluster, sources });
+      desired.set(marks.placeOf(each.object), each);
+    }
+    return { desired, patches, missing: all.flatMap((wanted) => wanted.missing ?? []) };
+  }
+
+  /** The requests that a stored trigger can stand for, unless it is left alone. */
+  async #operationsOn(trigger: Trigger): Promise<Operation[] | undefined> {
+    const { cluster, exceptions, now } = this.settings;
+    const { object, type } = trigger;
+    const request = requestOn(object, type, 'CREATE');
+    const isSpared =
+      object.metadata.deletionTimestamp !== undefined ||
+      excludedNamespaces(cluster).includes(request.namespace ?? '') ||
+      isExcepted(this.generation, exceptions, request, now);
+    if (isSpared) return undefined;
+    const hasObjects = Boolean((await this.inventory())?.wantedBy(textOf(trigger)).length);
+    // Generations that trigger each other would never end.
+    const maker = await this.inventoryWith(object);
+    const isGenerated = maker && (maker.find(object)?.isProved || !hasObjects);
+    if (isGenerated && (maker.key === this.key || !this.generation.chains)) return undefined;
+    const ledger = await this.ledger();
+    if (this.generation.existing || hasObjects || ledger.doneWith(object) !== undefined || ledger.isNew(object))
+      return ['CREATE', 'UPDATE'];
+    return ledger.wasEdited(object) ? ['UPDATE'] : [];
+  }
+
+  readonly #noteFailure = (error: unknown): never => {
+    this.failedReads++;
+    throw error;
+  };
+
+  /** Adds what the policy reads to `sources`. */
+  #stateNoting(sources: KubernetesObject[]): StateSource {
+    const state = this.#state;
+    return {
+      get: async (query, signal) => {
+        const object = await state.get(query, signal).catch(this.#noteFailure);
+        if (object) sources.push(object);
+        return object;
+      },
+      list: async (query, signal) => {
+        const objects = await state.list(query, signal).catch(this.#noteFailure);
+        for (const object of objects) sources.push(object);
+        return objects;
+      },
+      checkAccess: (question, signal) => state.checkAccess(question, signal).catch(this.#noteFailure),
+    };
+  }
+}
+
+export function makesObjects({ writes }: Partial<Pick<Generation, 'writes'>>): boolean {
+  return (writes ?? []).some(({ effect }) => effect !== 'patch');
+}
+
+export function referenceTo({ object: { metadata }, type: { group, resource } }: Trigger): marks.Reference {
+  return { group, resource, namespace: metadata.namespace, name: metadata.name ?? '' };
+}
+
+export function textOf(trigger: Trigger): string {
+  return marks.writeReference(referenceTo(trigger));
+}

@@ -1,9 +1,12 @@
 import type { APIGatewayProxyEventV2 } from 'aws-lambda';
-import { authenticate, type Strength } from '../lib/fleet/credentials.ts';
+import { authenticate } from '../lib/fleet/credentials.ts';
 import type { Cluster } from '../lib/fleet/definition.ts';
 import type { Fleet } from '../lib/fleet/fleet.ts';
+import type { Routing } from '../lib/installation/routing.ts';
 import { readSegments } from '../lib/installation/url.ts';
-import { Deadline } from '../lib/support/deadline.ts';
+import { getOwn } from '../lib/json/json.ts';
+import type { ImportKept } from './builds.ts';
+import type { Call, Route } from './route.ts';
 
 /** The parts of an HTTP API event that the handlers read. */
 export type GatewayEvent = Partial<
@@ -18,22 +21,8 @@ export interface HostContext {
   getRemainingTimeInMillis?(): number;
   /** Set by `serve` on loopback alone: a cluster with no credentials needs none. */
   openWithoutCredentials?: boolean;
-}
-
-export interface CallRules {
-  acceptsUrlToken: boolean;
-  /** For a caller whose `?timeout=` says more than it really waits. */
-  maxTimeoutMs?: number;
-}
-
-/** A request from a known cluster. */
-export interface Call {
-  cluster: Cluster;
-  strength: Strength;
-  scope: string | undefined;
-  body: string;
-  now: Date;
-  deadline: Deadline;
+  /** Set by `serve`, whose kept builds are no files. */
+  importKept?: ImportKept;
 }
 
 /** The caller gets the same answer for an unknown cluster and a wrong credential. */
@@ -42,7 +31,7 @@ export class Unauthorized extends Error {
   /** Only a known name is logged: an unknown one could be a token in the wrong place. */
   readonly cluster: string | undefined;
 
-  constructor(cluster: Cluster | undefined) {
+  constructor(cluster: Pick<Cluster, 'name'> | undefined) {
     super('unknown cluster or wrong credential');
     this.cluster = cluster?.name;
   }
@@ -52,9 +41,17 @@ const DEFAULT_TIMEOUT_MS = 10_000;
 /** The longest that the API server and API Gateway wait. */
 const MAX_TIMEOUT_MS = 30_000;
 
-export function readCall(fleet: Fleet, route: CallRules, event: GatewayEvent, host: HostContext): Call {
+export function readCall(
+  fleet: Fleet,
+  { credentials }: Routing,
+  route: Route,
+  event: GatewayEvent,
+  host: HostContext,
+): Call {
   const [, , named = '', ...rest] = (event.rawPath ?? '').split('/');
-  const cluster = fleet.cluster(event.pathParameters?.cluster ?? named);
+  const name = event.pathParameters?.cluster ?? named;
+  const newest = getOwn(credentials, name);
+  const cluster = credentials ? newest && { name, credentials: newest } : fleet.cluster(name);
   const { token, scope } = readSegments(event.pathParameters?.proxy?.split('/') ?? rest);
   const certificate = event.requestContext?.authentication?.clientCert?.clientCertPem;
   const isOpen = host.openWithoutCredentials === true && !cluster?.credentials?.length;
@@ -69,10 +66,8 @@ export function readCall(fleet: Fleet, route: CallRules, event: GatewayEvent, ho
 
   const body = event.isBase64Encoded ? Buffer.from(event.body ?? '', 'base64').toString() : (event.body ?? '');
   const asked = parseTimeout(event.queryStringParameters?.timeout) || DEFAULT_TIMEOUT_MS;
-  const deadline = new Deadline(
-    Math.min(asked, host.getRemainingTimeInMillis?.() ?? asked, route.maxTimeoutMs ?? MAX_TIMEOUT_MS),
-  );
-  return { cluster, strength, scope, body, now: new Date(), deadline };
+  const timeoutMs = Math.min(asked, host.getRemainingTimeInMillis?.() ?? asked, route.maxTimeoutMs ?? MAX_TIMEOUT_MS);
+  return { cluster: name, strength, scope, entry: undefined, body, now: new Date(), timeoutMs };
 }
 
 function derOf(pem: string): Buffer {

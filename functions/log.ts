@@ -3,7 +3,7 @@ import { type Counter, METRIC_DIMENSION, METRIC_NAMESPACE } from '../lib/fleet/m
 export type Counts = Partial<Record<Counter, number>>;
 
 export interface LogLine {
-  event: 'decision' | 'rejected' | 'fault' | 'reconcile';
+  event: 'decision' | 'rejected' | 'fault' | 'hint' | 'reconcile';
   durationMs?: number;
   [field: string]: unknown;
 }

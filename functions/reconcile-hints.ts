@@ -5,9 +5,9 @@ import { writeResponse } from '../lib/admission/response.ts';
 import { readReview } from '../lib/admission/review.ts';
 import { HINT_SCOPES, hintedTrigger } from '../lib/background/jobs.ts';
 import { summarizeError } from '../lib/support/errors.ts';
-import type { Route } from './edge.ts';
 import { writeLog } from './log.ts';
 import { enqueue, QUEUE_VARIABLE } from './reconcile-aws.ts';
+import type { Route } from './route.ts';
 
 /** Lambda freezes a function once it has answered, so a healthy queue is given this long to take the hint. */
 const GRACE_MS = 100;
@@ -23,7 +23,7 @@ export function withHints(route: Route): Route {
       if (scope !== HINT_SCOPES.trigger && scope !== HINT_SCOPES.generated) return route.answer(call);
       const review = readReview(call.body);
       const trigger = hintedTrigger(review.request, scope === HINT_SCOPES.generated);
-      if (trigger && process.env[QUEUE_VARIABLE]) await send(cluster.name, trigger, now);
+      if (trigger && process.env[QUEUE_VARIABLE]) await send(cluster, trigger, now);
       const decision: Decision = { allowed: true, results: [], patch: [], object: review.request.object };
       // Not a decision, which a report would count.
       return { body: writeResponse(review, decision), record: { event: 'hint', trigger }, counts: {} };
@@ -38,7 +38,8 @@ async function send(cluster: string, trigger: string, now: Date): Promise<void> 
     },
     (error: unknown) => {
       isQueueWell = false;
-      writeLog(new Date(), { event: 'fault', cluster, cause: `a hint was lost: ${summarizeError(error)}` }, {});
+      // No fault of the endpoint: the schedule makes it good.
+      writeLog(new Date(), { event: 'hint', cluster, cause: `a hint was lost: ${summarizeError(error)}` }, {});
     },
   );
   if (!isQueueWell) return;

@@ -11,6 +11,7 @@ import { KubernetesClient } from '../lib/cluster/client.ts';
 import type { Cluster } from '../lib/fleet/definition.ts';
 import type { Fleet } from '../lib/fleet/fleet.ts';
 import { type ClientSettings, JsonClient } from '../lib/http/client.ts';
+import { getOwn } from '../lib/json/json.ts';
 import { SummarizedError } from '../lib/support/errors.ts';
 import { remembered } from '../lib/support/remembered.ts';
 import type { HostContext } from './call.ts';
@@ -41,7 +42,12 @@ const MIN_LIFETIME_MINUTES = 6;
 const RETRY_SECONDS = 30;
 const CALL_TIMEOUT_MS = 30_000;
 
-export function createReconciler(fleet: Fleet, { generations, writers, repairMinutes, scans }: Background): Reconciler {
+/** `scopes` holds each cluster's `scopesDigest`. */
+export function createReconciler(
+  fleet: Fleet,
+  { generations, writers, repairMinutes, scans }: Background,
+  scopes: Record<string, string>,
+): Reconciler {
   if (process.env.AWS_LAMBDA_RUNTIME_API) surviveStrayErrors();
   const connections = new Map<ClientSettings, JsonClient>();
   const clientFor = (settings: ClientSettings): KubernetesClient =>
@@ -87,7 +93,13 @@ export function createReconciler(fleet: Fleet, { generations, writers, repairMin
     if (!scans || !settings) return undefined;
     const step = job.resume ?? { run: id, step: 0 };
     const common = { fleet, cluster, mustPause, registry: scans.registry, store: bucket, now: new Date() };
-    const result = await scans.run({ ...common, run: step.run, step: step.step, client: clientFor(settings) });
+    const result = await scans.run({
+      ...common,
+      run: step.run,
+      step: step.step,
+      client: clientFor(settings),
+      scopes: getOwn(scopes, cluster.name),
+    });
     if ('step' in result) return result;
     const { status, webhooks, counts } = result;
     const Drift = Number(webhooks.state === 'stale' || webhooks.state === 'missing');

@@ -1,4 +1,4 @@
-import { background, fleet } from 'pratique:project';
+import { background, fleet, scopes } from 'pratique:project';
 import { createReconciler, type Reconciler } from './reconcile-jobs.ts';
 
-export const handler: Reconciler = createReconciler(fleet, background);
+export const handler: Reconciler = createReconciler(fleet, background, scopes);

@@ -67,11 +67,7 @@ test('no two folders import each other, directly or through others', () => {
 });
 
 test('no two files import each other, directly or through others, and not even for types', () => {
-  // The one exception: the readers of scopes take their types from the plan, which calls them.
-  const isExcepted = ({ file, target }) =>
-    /^lib\/fleet\/(scope|stale-entry)/.test(file) && target === 'lib/fleet/plan.ts';
-  assert.ok(OWN.some(isExcepted), 'remove the exception');
-  refuseCircles(OWN.filter((each) => !isExcepted(each)).map(({ file, target }) => [file, target]));
+  refuseCircles(OWN.map(({ file, target }) => [file, target]));
 });
 
 test('no folder holds more than 30 files', () => {

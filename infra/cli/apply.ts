@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { Option } from 'commander';
 import { isConfiguration } from '../../lib/installation/names.ts';
-import { eksAccessNotes } from '../deploy/manifests/eks-access.ts';
+import { eksAccessNotes } from '../deploy/aws/eks-access.ts';
 import type { TargetOptions } from '../deploy/manifests/target.ts';
 import { Diagnostics } from '../input/diagnostics.ts';
 import { connect } from '../kubernetes/kubeconfig/connect.ts';

@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { buildHandlers } from '../deploy/builds/files.ts';
 import { preparePrivateFolder, privatePath } from '../input/private-files.ts';
-import { buildHandlers } from '../project/handlers.ts';
 import { plural } from '../terminal/words.ts';
 import { type Command, projectOf } from './command.ts';
 

@@ -4,8 +4,10 @@ import { UserError } from '../input/diagnostics.ts';
 import { readText } from '../input/files.ts';
 import { connect } from '../kubernetes/kubeconfig/connect.ts';
 import { checkCredential } from '../operate/doctor/credential.ts';
+import { unfinishedRollout } from '../operate/installation/checkpoint.ts';
 import { checkConfiguration, checkReader } from '../operate/installation/configuration.ts';
 import type { Diagnosis } from '../operate/installation/diagnosis.ts';
+import { fail } from '../operate/installation/diagnosis.ts';
 import { checkBuild, checkCertificate } from '../operate/installation/endpoint.ts';
 import type { Installation } from '../operate/installation/installation.ts';
 import { examine } from '../operate/installation/installation.ts';
@@ -66,7 +68,9 @@ async function doctor(options: Options, command: Command): Promise<void> {
 async function diagnose(installation: Installation): Promise<ClusterReport> {
   const { name } = installation.cluster;
   const probe = await probeCluster(installation);
+  const unfinished = await unfinishedRollout(installation);
   const diagnoses = [
+    ...(unfinished ? [fail('rollout', unfinished, 'unless it is still running, run "pratique rollout" again')] : []),
     await checkCertificate(installation),
     await checkCredential(installation),
     await checkBuild(installation, probe.build),

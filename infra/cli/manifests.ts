@@ -1,11 +1,11 @@
 import { join, resolve } from 'node:path';
 import type { Fleet } from '../../lib/fleet/fleet.ts';
 import type { Target } from '../../lib/installation/url.ts';
+import { eksAccessNotes } from '../deploy/aws/eks-access.ts';
 import { authorizationFiles } from '../deploy/manifests/authorization.ts';
-import { clusterObjects, targetFor } from '../deploy/manifests/cluster-objects.ts';
+import { manifestsOf, targetFor } from '../deploy/manifests/cluster-objects.ts';
 import { type ApiServerCredential, admissionFiles, type ControlPlaneSetup } from '../deploy/manifests/control-plane.ts';
-import { eksAccessNotes } from '../deploy/manifests/eks-access.ts';
-import { demandCredential, type TargetOptions } from '../deploy/manifests/target.ts';
+import type { TargetOptions } from '../deploy/manifests/target.ts';
 import { UserError } from '../input/diagnostics.ts';
 import { writeSecretFile } from '../input/private-files.ts';
 import { toYaml } from '../input/to-yaml.ts';
@@ -13,7 +13,7 @@ import type { ClusterEntry } from '../project/fleet-schema.ts';
 import { instantiate } from '../project/instantiate.ts';
 import type { Project } from '../project/project.ts';
 import { selectClusters } from '../project/select-clusters.ts';
-import { findToken, missingToken, newToken, pullTokens, urlTokenFor } from '../project/tokens.ts';
+import { findToken, missingToken, pullTokens } from '../project/tokens.ts';
 import { oneClusterOption } from './cluster-options.ts';
 import { type Command, projectOf } from './command.ts';
 import { type FolderOptions, type Written, withFolderOptions, writeFor } from './folder-options.ts';
@@ -59,27 +59,17 @@ async function manifests(options: Options, command: Command): Promise<void> {
 
 async function generate(project: Project, fleet: Fleet, cluster: ClusterEntry, options: Options): Promise<Written> {
   const target = targetFor(project, cluster, options);
-  demandCredential(cluster, target);
-  const placeholder = options.tokenPlaceholder?.replaceAll('{cluster}', cluster.name);
-  if (placeholder === '') throw new UserError('--token-placeholder is empty', 'put it in single quotes');
-  if (!placeholder || options.apiServerDir) await pullTokens(project.dir, project.fleet.value.tokens, cluster);
-  // A token that is then replaced, since a placeholder need not be fit for a URL.
-  const standIn = cluster.credentials?.some(({ url }) => url) ? newToken() : undefined;
-  const urlToken = placeholder ? standIn : urlTokenFor(project.dir, cluster);
-  let objects = clusterObjects(project, fleet, cluster, target, urlToken);
-  if (placeholder && standIn) {
-    objects = JSON.parse(JSON.stringify(objects), (_, value) =>
-      typeof value === 'string' ? value.split(standIn).join(placeholder) : value,
-    );
-  }
+  if (options.apiServerDir) await pullTokens(project.dir, project.fleet.value.tokens, cluster);
+  const objects = await manifestsOf(project, fleet, cluster, target, options.tokenPlaceholder);
+  const hasUrlToken = cluster.credentials?.some(({ url }) => url) === true;
   const notes = eksAccessNotes(project, cluster);
   if (options.apiServerDir) writeApiServerFiles(project, cluster, target, options.apiServerDir, options);
-  else if (!urlToken && cluster.credentials?.length) {
+  else if (!hasUrlToken && cluster.credentials?.length) {
     notes.push(
       `note: before you apply these, the API server of "${cluster.name}" needs its credential: see --api-server-dir`,
     );
   }
-  return { yaml: toYaml(objects), notes, holdsToken: !placeholder && urlToken !== undefined };
+  return { yaml: toYaml(objects), notes, holdsToken: hasUrlToken && !options.tokenPlaceholder };
 }
 
 function writeApiServerFiles(

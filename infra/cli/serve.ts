@@ -56,13 +56,13 @@ export function register(program: Command): void {
 
 async function serve(options: Options, command: Command): Promise<void> {
   const project = new ServedProject({ projectDir: projectDirOf(command), stage: options.stage });
-  const { handlers } = project;
+  const { handlers, importKept } = project;
   const { buildId, dir, openCluster } = await project.build();
 
   const { tls, caFile } = await tlsFor(options, dir);
   const isLocal = isLoopback(options.host);
   const clientCa = options.clientCa && readCertificates(options.clientCa);
-  const server = createGateway({ handlers, tls, clientCa, host: { openWithoutCredentials: isLocal } });
+  const server = createGateway({ handlers, tls, clientCa, host: { openWithoutCredentials: isLocal, importKept } });
   await once(server.listen(options.port, options.host), 'listening').catch((error: NodeJS.ErrnoException) => {
     throw error.code === 'EADDRINUSE'
       ? new UserError(`port ${options.port} is in use`, 'choose another with --port')

@@ -4,7 +4,9 @@ import { targetFor } from '../deploy/manifests/cluster-objects.ts';
 import type { TargetOptions } from '../deploy/manifests/target.ts';
 import { readCertificates } from '../input/certificates.ts';
 import { connect } from '../kubernetes/kubeconfig/connect.ts';
-import { deployedBuild, type State, staleness } from '../operate/apply/status.ts';
+import type { Health } from '../operate/apply/status.ts';
+import { deployedBuild, healthFromCluster, type State, staleness } from '../operate/apply/status.ts';
+import { unfinishedRollout } from '../operate/installation/checkpoint.ts';
 import { examine } from '../operate/installation/installation.ts';
 import { instantiate } from '../project/instantiate.ts';
 import { selectClusters } from '../project/select-clusters.ts';
@@ -23,6 +25,10 @@ interface ClusterStatus {
   state: State;
   /** The one that the cluster's endpoint runs. */
   build?: string;
+  /** Absent where the cluster calls none. */
+  endpoint?: Health;
+  /** Says so if one is running, or was interrupted. */
+  rollout?: string;
   reasons: string[];
 }
 
@@ -32,7 +38,13 @@ interface Row extends ClusterStatus {
   enforcement: string;
 }
 
-const STYLES: Record<State, Style> = { current: 'green', stale: 'yellow', missing: 'red', unreachable: 'red' };
+const STYLES: Record<string, Style> = {
+  'STATE current': 'green',
+  'STATE stale': 'yellow',
+  'STATE missing': 'red',
+  'STATE unreachable': 'red',
+  'ENDPOINT down': 'red',
+};
 
 export function register(program: Command): void {
   withTargetOptions(withKubeconfigOptions(program.command('status'), 'only this cluster'))
@@ -53,16 +65,18 @@ async function status(options: Options, command: Command): Promise<void> {
   const outcomes = await sideBySide(clusters, 'Reading', async (cluster): Promise<ClusterStatus> => {
     const { client } = await connect(contextOf(cluster, options));
     const applied = await readApplied(client);
-    if (!applied.mutate && !applied.validate) return { state: 'missing', reasons: [] };
+    const rollout = await unfinishedRollout({ cluster, client });
+    if (!applied.mutate && !applied.validate) return { state: 'missing', rollout, reasons: [] };
     // Configurations with no entries hold no address, and then any will do for the comparison.
     const address =
       appliedTarget(applied) || options.url || options.service ? options : { url: 'https://pratique.invalid' };
     const installation = await examine({ project, fleet, cluster, client, applied, options: address });
     const called = appliedTarget(applied);
-    const build =
-      called && remembered(builds, JSON.stringify(called), () => deployedBuild({ ...installation, target: called }));
+    const calling = called && { ...installation, target: called };
+    const build = calling && (await remembered(builds, JSON.stringify(called), () => deployedBuild(calling)));
+    const endpoint = calling && (build ? 'up' : await healthFromCluster(calling));
     const reasons = await staleness(installation);
-    return { state: reasons.length > 0 ? 'stale' : 'current', build: await build, reasons };
+    return { state: reasons.length > 0 ? 'stale' : 'current', build, endpoint, rollout, reasons };
   });
   const rows = outcomes.map(
     ({ cluster, value, failure }): Row => ({
@@ -77,7 +91,8 @@ async function status(options: Options, command: Command): Promise<void> {
     options.output === 'json' ? JSON.stringify({ build: buildId, clusters: rows }, null, 2) : table(rows, buildId),
   );
   if (rows.some(({ state }) => state === 'unreachable')) process.exitCode = EXIT.unevaluated;
-  else if (rows.some(({ state }) => state !== 'current')) process.exitCode = EXIT.denied;
+  else if (rows.some(({ state, endpoint, rollout }) => state !== 'current' || endpoint === 'down' || rollout))
+    process.exitCode = EXIT.denied;
 }
 
 function table(rows: readonly Row[], buildId: string): string {
@@ -86,12 +101,13 @@ function table(rows: readonly Row[], buildId: string): string {
     STAGE: ({ stage }) => stage,
     ENFORCEMENT: ({ enforcement }) => enforcement,
     STATE: ({ state }) => state,
+    ENDPOINT: ({ endpoint }) => endpoint,
     BUILD: ({ build }) => (build ? `${build}${build === buildId ? '' : ' (other)'}` : '-'),
-    WHY: ({ reasons }) => reasons.join('; '),
+    WHY: ({ reasons, rollout }) => [...reasons, ...(rollout ? [rollout] : [])].join('; '),
   };
   const shown = Object.entries(columns).filter(([, cell]) => rows.some(cell));
   const cellsOf = (row: Row): TableCell[] =>
-    shown.map(([title, cell]) => ({ text: cell(row) ?? '', style: title === 'STATE' ? STYLES[row.state] : undefined }));
+    shown.map(([title, cell]) => ({ text: cell(row) ?? '', style: STYLES[`${title} ${cell(row)}`] }));
   const lines = tableLines([shown.map(([title]) => title), ...rows.map(cellsOf)]);
   const current = rows.filter(({ state }) => state === 'current').length;
   return `${lines.join('\n')}\n\n${current} of ${rows.length} current. This project's build is ${buildId}.`;

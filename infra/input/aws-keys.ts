@@ -1,6 +1,7 @@
 import type { AwsKeys } from '../../functions/aws.ts';
+import { remembered } from '../../lib/support/remembered.ts';
 
-let provider: Promise<() => Promise<AwsKeys>> | undefined;
+const providers = new Map<string | undefined, Promise<() => Promise<AwsKeys>>>();
 
 /** On Node 20 the SDK warns that its later versions need Node 22. Ours is pinned, so that is no news to act on. */
 export function silenceSdkWarning(): void {
@@ -8,9 +9,11 @@ export function silenceSdkWarning(): void {
 }
 
 /** The user's credentials, found as the AWS CLI finds them: in the environment, a profile, or single sign-on. */
-export async function awsKeys(): Promise<AwsKeys> {
+export async function awsKeys(profile?: string): Promise<AwsKeys> {
   silenceSdkWarning();
-  provider ??= import('@aws-sdk/credential-provider-node').then(({ defaultProvider }) => defaultProvider());
+  const provider = remembered(providers, profile, async () =>
+    (await import('@aws-sdk/credential-provider-node')).defaultProvider({ profile }),
+  );
   const { accessKeyId, secretAccessKey, sessionToken } = await (await provider)();
   return { accessKeyId, secretAccessKey, sessionToken };
 }

@@ -8,10 +8,11 @@ import { type Call, combineNeeds, type Needs } from '../../lib/policy/needs.ts';
 import { NAMESPACES } from '../kubernetes/special-kinds.ts';
 import { appliesTo, type ConfiguredPolicy } from './configured-policies.ts';
 import { FUNCTIONS, type FunctionName, type Project } from './project.ts';
+import type { LoadedState } from './state/index.ts';
 
 const NAMESPACE_LABELS: StateNeed = { ...NAMESPACES, verbs: ['get'], purpose: 'namespace selectors' };
 
-/** What these functions run. Validating also tries the mutations, on the templates of workloads and in stale entries. */
+/** What these functions run. Validating also tries the mutations, on the templates of workloads and for a rollout. */
 export function policiesIn({ policies }: Project, functions: readonly FunctionName[]): readonly ConfiguredPolicy[] {
   const validates =
     functions.includes('validate') && policies.some(({ instance }) => instance.traits.phase === 'validate');
@@ -43,13 +44,22 @@ export function callsIn(project: Project, functions: readonly FunctionName[]): C
 
 /** What a function's role must allow: to read the tokens of the clusters whose state it needs, and its own secrets. */
 export function iamStatementsFor(project: Project, name: FunctionName): object[] {
-  const tokens = project.fleet.value.clusters.flatMap((cluster) => {
-    const state = project.states.get(cluster.name);
-    return state?.live && needsIn(project, cluster, [name]).reads.length > 0 ? state.iamStatements : [];
-  });
   return [
-    ...tokens,
+    ...liveStatesOf(project, name).flatMap(({ iamStatements }) => iamStatements),
     ...project.registries.iamStatements(callsIn(project, [name])),
     ...(name === 'authorize' ? project.authorizers.iamStatements : []),
   ];
+}
+
+export function liveStatesOf(project: Project, name: FunctionName): LoadedState[] {
+  return project.fleet.value.clusters.flatMap((cluster) => {
+    const state = project.states.get(cluster.name);
+    return state?.live && needsIn(project, cluster, [name]).reads.length > 0 ? state : [];
+  });
+}
+
+/** The other functions stay out of the VPC, where an idle function loses its network and fails its next call. */
+export function callsPrivateHosts(project: Project, name: FunctionName): boolean {
+  const delegates = name === 'authorize' && project.authorizers.links.some(({ type }) => type === 'Webhook');
+  return delegates || liveStatesOf(project, name).length > 0;
 }

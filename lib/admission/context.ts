@@ -3,7 +3,6 @@ import type { PlannedPolicy } from '../fleet/plan.ts';
 import type { AdmissionRequest } from '../kubernetes/request.ts';
 import type { Context } from '../policy/policy.ts';
 import { workloadOf } from '../policy/workloads.ts';
-import { withAppliedRights } from './applied-rights.ts';
 import type { Evaluation } from './evaluation.ts';
 
 /** One policy's Context for one request. Most policies use none of it, so each part is made on demand. */
@@ -43,7 +42,9 @@ export class PolicyContext implements Context {
   get mutationMissed(): boolean {
     // A template is never mutated, and a mutation that was tried on a copy of it may have failed.
     return (
-      this.#planned.action === 'audit' || this.#evaluation.selection.drift || workloadOf(this.#request) !== undefined
+      this.#planned.action === 'audit' ||
+      this.#evaluation.selection.mayBePartial ||
+      workloadOf(this.#request) !== undefined
     );
   }
 
@@ -57,13 +58,7 @@ export class PolicyContext implements Context {
   }
 
   get state(): ScopedState {
-    const source = this.#evaluation.state();
-    const { stale } = this.#evaluation.selection;
-    return new ScopedState(
-      source && stale ? withAppliedRights(source, stale.applied) : source,
-      this.#planned.policy.reads,
-      this.signal,
-    );
+    return new ScopedState(this.#evaluation.state(), this.#planned.policy.reads, this.signal);
   }
 
   get annotate(): Context['annotate'] {

@@ -16,6 +16,17 @@ export interface LogEnvelope {
   cluster: string;
   build: string;
   durationMs: number;
+  /** While a rollout watches: what the build before it makes of a request that was refused, failed on or changed. */
+  baseline?: BaselineRecord;
+}
+
+export interface BaselineRecord {
+  build: string;
+  verdict: 'allowed' | 'denied';
+  /** The policies or authorizers that failed. */
+  failed: string[];
+  /** It allows the request as it came, and refuses it as this call has changed it. */
+  refusesResult?: boolean;
 }
 
 /** An admission decision as it is logged: no object, no patch value, and no text of a thrown error. */
@@ -32,7 +43,7 @@ export interface AdmissionRecord {
   dryRun: boolean;
   enforcement: Enforcement;
   verdict: 'allowed' | 'denied';
-  /** Present when the cluster's webhook configuration was generated for another plan. */
+  /** Present when the cluster does not hold the layout of the newest build. */
   drift?: true;
   policies: PolicyRecord[];
 }

@@ -1,12 +1,12 @@
 // Runs the mutations on the side, so that a validation can see an object that they have not been applied to yet.
 
 import type { PlannedPolicy } from '../fleet/plan.ts';
-import { selectorDigest } from '../fleet/scope.ts';
 import { equalJson } from '../json/json.ts';
 import { withoutSharedUnread } from '../kubernetes/managed-fields.ts';
 import type { AdmissionRequest } from '../kubernetes/request.ts';
 import { follows, isCovered, isSatisfiable, requirementsOf } from '../kubernetes/selector-logic.ts';
 import type { KubernetesObject } from '../kubernetes/types.ts';
+import { selectorDigest } from '../policy/match.ts';
 import { selectsNamespace } from '../policy/namespace-selection.ts';
 import type { Evaluation, Preview } from './evaluation.ts';
 import { runMutations } from './mutate.ts';
@@ -28,8 +28,10 @@ export const preview: Preview = async (request, evaluation) => {
 
   const objects: KubernetesObject[] = [];
   for (const assumed of combinationsOf(policies.filter((planned) => selected.get(planned) === undefined))) {
-    const chosen = policies.filter((planned) => selected.get(planned) ?? assumed.has(selectorDigest(planned)));
-    const selection = { policies: chosen, namespaceSelected: true, drift: false };
+    const chosen = policies.filter(
+      (planned) => selected.get(planned) ?? assumed.has(selectorDigest(planned.policy.match)),
+    );
+    const selection = { policies: chosen, namespaceSelected: true };
     const { object } = await runMutations(request, { ...informed, selection, isTrial: true });
     if (!objects.some((known) => known === object || equalJson(...withoutSharedUnread([known, object]))))
       objects.push(object);
@@ -44,7 +46,7 @@ function selects(
 ): boolean | undefined {
   const { selection, namespaceLabels } = evaluation;
   const known = selectsNamespace(match.namespaceSelector, request, namespaceLabels);
-  if (known !== undefined || !selection.namespaceSelected || selection.stale) return known;
+  if (known !== undefined || !selection.namespaceSelected) return known;
   // The API server has applied the selector that all policies of the calling entry share.
   return follows(
     requirementsOf(selection.policies[0]?.policy.match.namespaceSelector),
@@ -55,7 +57,10 @@ function selects(
 /** Sets of selectors, by their digests, that a namespace might meet while it meets none of the others. */
 function combinationsOf(unknown: readonly PlannedPolicy[]): Set<string>[] {
   const selectors = new Map(
-    unknown.map((planned) => [selectorDigest(planned), requirementsOf(planned.policy.match.namespaceSelector)]),
+    unknown.map((planned) => [
+      selectorDigest(planned.policy.match),
+      requirementsOf(planned.policy.match.namespaceSelector),
+    ]),
   );
   const all = [...selectors.keys()];
   const requirementsFor = (met: readonly string[]): ReturnType<typeof requirementsOf> =>

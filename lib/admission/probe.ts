@@ -8,7 +8,7 @@ export const PROBE_NAME = 'pratique-doctor-probe';
 export interface ProbeReceipt {
   phase: string;
   build: string;
-  /** The calling webhook entry was generated for another plan than the deployed one. */
+  /** The cluster does not hold the layout of the newest build. */
   drift: boolean;
 }
 

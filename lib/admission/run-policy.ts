@@ -5,7 +5,6 @@ import type { PlannedPolicy } from '../fleet/plan.ts';
 import type { AdmissionRequest } from '../kubernetes/request.ts';
 import { matchesObjectSelectors } from '../policy/match.ts';
 import { selectsNamespace } from '../policy/namespace-selection.ts';
-import { NotGranted } from '../policy/not-granted.ts';
 import type { Context, Refusal, Violation } from '../policy/policy.ts';
 import { toViolation } from '../policy/violations.ts';
 import { messageOf, summarizeError } from '../support/errors.ts';
@@ -98,13 +97,7 @@ function recordFailure(thrown: unknown, { policy }: PlannedPolicy, result: Polic
     return;
   }
   const error: Violation = { message: `policy error: ${messageOf(thrown)}`, error: summarizeError(thrown), thrown };
-  // A read that the cluster has not been told to allow yet is no fault of the request. What was found before it stands.
-  if (thrown instanceof NotGranted) result.violations = thrown.found;
-  if (
-    thrown instanceof NotGranted ||
-    policy.failurePolicy === 'Ignore' ||
-    (thrown instanceof Error && thrown.name === 'IgnoredError')
-  )
+  if (policy.failurePolicy === 'Ignore' || (thrown instanceof Error && thrown.name === 'IgnoredError'))
     result.ignoredError = error;
   else result.violations = [error];
 }

@@ -3,7 +3,6 @@ import { type Decision, isAllowed, type PolicyResult } from './decision.ts';
 import type { Evaluation } from './evaluation.ts';
 import { decideFinalizerRemoval, isFinalizerRemoval } from './finalizer-removal.ts';
 import { judgeAll } from './judge.ts';
-import { judgeStale } from './stale.ts';
 
 /** Runs every selected validation. */
 export function validate(request: AdmissionRequest, evaluation: Evaluation): Promise<Decision> {
@@ -13,8 +12,7 @@ export function validate(request: AdmissionRequest, evaluation: Evaluation): Pro
 }
 
 async function runValidations(request: AdmissionRequest, evaluation: Evaluation): Promise<Decision> {
-  const { policies, stale } = evaluation.selection;
-  const judging = stale ? judgeStale(request, evaluation, stale) : judgeAll(policies, request, evaluation);
+  const judging = judgeAll(evaluation.selection.policies, request, evaluation);
   const results: PolicyResult[] = [];
   for (const result of judging instanceof Promise ? await judging : judging) {
     if (result) results.push(result);

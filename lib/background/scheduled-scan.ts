@@ -28,6 +28,8 @@ export interface ScheduledScan extends ScanStep {
   fleet: Fleet;
   cluster: Cluster;
   registry: Registry;
+  /** The `scopesDigest` of the layout that the cluster should hold. */
+  scopes: string | undefined;
   store: Store;
   now: Date;
   mustPause(): boolean;
@@ -55,7 +57,7 @@ export async function scanAndStore(settings: ScheduledScan): Promise<ScanRecord 
           gaps: report.gaps.map(withoutPasswords),
           policies: report.policies.map(({ policy }) => policy.name).filter((name) => !report.unscanned.includes(name)),
         };
-  const webhooks = await webhookState(client, fleet, cluster);
+  const webhooks = await webhookState(client, settings.scopes);
   const previous = await store.get<ScanRecord>(latestRecordKey(cluster.name));
   const record = nextScanRecord({ cluster, time: now, build, webhooks, result }, previous);
   await store.put(datedRecordKey(record), record);

@@ -13,7 +13,10 @@ export function hashCredential(secret: string | Uint8Array): string {
 }
 
 /** The strength of the best credential that is this cluster's. An unknown cluster takes the same hashing. */
-export function authenticate(cluster: Cluster | undefined, presented: Presented): Strength | undefined {
+export function authenticate(
+  cluster: Pick<Cluster, 'credentials'> | undefined,
+  presented: Presented,
+): Strength | undefined {
   let strength: Strength | undefined;
   for (const kind of ['url', 'bearer', 'clientCertificate'] as const) {
     const secret = presented[kind];

@@ -47,7 +47,7 @@ export class Fleet {
           exceptions,
         };
       });
-      return new Plan(freezeJson(cluster), phase, planned, () => this.plan(cluster, 'mutate'));
+      return new Plan(freezeJson(cluster), phase, planned);
     });
   }
 

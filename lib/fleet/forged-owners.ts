@@ -38,7 +38,8 @@ export function withForgedOwners(policy: Policy, exceptions: readonly Exception[
     return exceptions.some(gains) ? pod : undefined;
   };
 
-  const rules = [...match.rules, ...workloadRules(['CREATE', 'UPDATE'], between)];
+  const forForgeries = workloadRules(['CREATE', 'UPDATE'], between).map((rule) => ({ ...rule, optional: true }));
+  const rules = [...match.rules, ...forForgeries];
   const widened = { ...match, rules, excludeRules: [], objectSelectors: [] };
   if (policy.phase === 'validate') {
     return {

@@ -11,7 +11,8 @@ export const READER = 'pratique-reader';
 export const WRITER = 'pratique-writer';
 
 export const HINTS = 'pratique-hints';
-export const CHECKPOINT = 'pratique-rollout';
+/** Names the Secret that holds a rollout's checkpoint, and the Lease that is its lock. */
+export const ROLLOUT = 'pratique-rollout';
 
 export const CONFIGURATION_TYPES: Record<Phase, ResourceType> = {
   mutate: { apiVersion: 'admissionregistration.k8s.io/v1', kind: 'MutatingWebhookConfiguration' },

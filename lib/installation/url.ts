@@ -1,7 +1,7 @@
 // The URL of a webhook entry: <base>/<phase>/<cluster>[/<token>][/<scope>].
 
 import type { Phase } from '../fleet/plan.ts';
-import { isScope } from '../fleet/scope.ts';
+import { isScope } from './scope.ts';
 
 /** Where a cluster's API server finds the endpoint. */
 export interface Target {

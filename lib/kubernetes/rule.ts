@@ -10,6 +10,8 @@ export interface Rule {
   resourceNames?: readonly string[];
   /** For a status subresource: only writes that change labels or annotations need be sent. */
   metadataOnly?: boolean;
+  /** A cluster that does not send these yet need not wait for its apply to get the policy. */
+  optional?: boolean;
 }
 
 /** A rule as authors write it: any group and version unless given, and the policy's usual operations. */

@@ -2,6 +2,7 @@ import type { AdmissionRequest } from '../kubernetes/request.ts';
 import { intersectRules, matchesRule, type Rule } from '../kubernetes/rule.ts';
 import { allOfSelectors, type LabelSelector, matchesSelector } from '../kubernetes/selector.ts';
 import type { KubernetesObject } from '../kubernetes/types.ts';
+import { digest } from '../support/digest.ts';
 
 export interface Match {
   rules: readonly Rule[];
@@ -44,4 +45,10 @@ export function matchesObjectSelectors({ objectSelectors }: Match, { object, old
 /** An object that cannot have labels, such as the options of an exec, matches only the empty selector. */
 function selects(selector: LabelSelector, object: KubernetesObject | null | undefined): boolean {
   return object?.metadata ? matchesSelector(selector, object.metadata.labels) : !allOfSelectors(selector);
+}
+
+/** Names a namespace selector, and is '' for none. Applied URLs hold it, so it can never change. */
+export function selectorDigest({ namespaceSelector }: Pick<Match, 'namespaceSelector'>): string {
+  const selector = namespaceSelector && allOfSelectors(namespaceSelector);
+  return selector ? digest(JSON.stringify(selector), 6) : '';
 }

@@ -1,5 +1,5 @@
 // What a policy asks of anything beyond the request. It is declared once, and the cluster's reader role, the
-// functions' IAM roles, the bundles' contents and the drift digest are all derived from it.
+// functions' IAM roles, the bundles' contents and the cluster's layout are all derived from it.
 
 import { ACCESS_REVIEWS, verbsOf } from '../cluster/scoped.ts';
 import type { StateNeed } from '../cluster/state.ts';

@@ -49,7 +49,7 @@ export interface Context<Params = unknown> {
   readonly now: Date;
   /**
    * For a validation that has a mutation of the same name: that mutation could not have been applied to this object,
-   * because it is only audited, the object is a workload, or the cluster's configurations are older than the policy.
+   * because it is only audited, the object is a workload, or the cluster's layout is not known.
    */
   readonly mutationMissed: boolean;
   /** Aborted when the policy is cut off. */

@@ -1,5 +1,4 @@
 import { isRecord } from '../json/json.ts';
-import { NotGranted } from './not-granted.ts';
 import type { Violation } from './policy.ts';
 
 /** Far more than a response can show. It ends a generator that would never end. */
@@ -23,12 +22,7 @@ export function collectViolations(returned: unknown): Violation[] | Promise<Viol
 
 async function collectAsync(items: AsyncIterable<unknown>): Promise<Violation[]> {
   const violations: Violation[] = [];
-  try {
-    for await (const item of items) if (violations.push(toViolation(item)) === MAX_VIOLATIONS) break;
-  } catch (thrown) {
-    if (thrown instanceof NotGranted) thrown.found = violations;
-    throw thrown;
-  }
+  for await (const item of items) if (violations.push(toViolation(item)) === MAX_VIOLATIONS) break;
   return violations;
 }
 

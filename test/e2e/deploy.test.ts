@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { createHash } from 'node:crypto';
 import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, before, describe, test } from 'node:test';
@@ -6,6 +7,7 @@ import { CloudFormationClient, DescribeStacksCommand, GetTemplateCommand } from 
 import { CloudWatchLogsClient, CreateLogStreamCommand, PutLogEventsCommand } from '@aws-sdk/client-cloudwatch-logs';
 import { GetFunctionConfigurationCommand, LambdaClient, ListFunctionsCommand } from '@aws-sdk/client-lambda';
 import { GetObjectCommand, S3Client } from '@aws-sdk/client-s3';
+import { sendToAws } from '../../functions/aws.ts';
 import { ServerlessStacks } from '../../infra/operate/rollout/serverless-stacks.ts';
 import { hashCredential } from '../../lib/fleet/credentials.ts';
 import { startMoto } from '../support/moto.ts';
@@ -38,11 +40,12 @@ describe('serverless, against moto', needs('moto_server'), () => {
     const { Body } = await new S3Client({ ...moto.client, forcePathStyle: true }).send(
       new GetObjectCommand({ Bucket, Key }),
     );
-    return { files: unzip(await Body.transformToByteArray()), timestamp: Key.split('/').at(-2).split('-')[0] };
+    const bytes = await Body.transformToByteArray();
+    return { bytes, files: unzip(bytes), timestamp: Key.split('/').at(-2).split('-')[0] };
   }
 
   /** Calls a zip's handler in a fresh process, with nothing beside it. */
-  async function invoke(files, cluster, token) {
+  async function invoke(files, cluster, token, name = 'dev') {
     const event = {
       version: '2.0',
       routeKey: 'POST /validate/{cluster}/{proxy+}',
@@ -52,7 +55,7 @@ describe('serverless, against moto', needs('moto_server'), () => {
       headers: { 'content-type': 'application/json' },
       requestContext: { http: { method: 'POST' } },
       isBase64Encoded: true,
-      body: Buffer.from(JSON.stringify(reviewOf(pod('dev')))).toString('base64'),
+      body: Buffer.from(JSON.stringify(reviewOf(pod(name), { dryRun: true }))).toString('base64'),
     };
     const script = `const { handler } = await import('./validate.mjs');
       console.error(JSON.stringify(await handler(JSON.parse(process.argv[1]), { getRemainingTimeInMillis: () => 29000 })));`;
@@ -94,10 +97,74 @@ describe('serverless, against moto', needs('moto_server'), () => {
     assert.match(refused.output, /fleet\.yaml:1:11: error: clusters must be a list/);
 
     await serverlessOk(moto, folder, ['rollback', '--timestamp', original.timestamp]);
-    assert.deepEqual((await deployedZip()).files, original.files);
+    const rolledBack = await deployedZip();
+    const bundleOf = ({ files }) => files['validate.mjs'].replace(/^.*\n/, '');
+    assert.equal(bundleOf(rolledBack), bundleOf(original));
+    assert.equal((await invoke(rolledBack.files, 'local', token)).statusCode, 200, 'a later credential still works');
 
     await serverlessOk(moto, folder, ['remove']);
     assert.deepEqual((await lambda.send(new ListFunctionsCommand({}))).Functions, []);
+  });
+
+  test('keeps the build that a cluster waits on, and a rollback keeps the credentials and hides no deploy', async () => {
+    const { folder, project } = copyOfCheckout();
+    const settings = readFileSync(join(folder, 'serverless.yml'), 'utf8');
+    writeFiles(folder, { 'serverless.yml': settings.replace('versionFunctions: false', 'versionFunctions: true') });
+    const cluster = (name, token) => ({ name, enforcement: 'deny', credentials: [{ url: hashCredential(token) }] });
+    async function deployWith(clusters, tier) {
+      const policies = [{ name: 'not-own-name', namespaceSelector: { matchLabels: { tier } } }];
+      writeFiles(project, { 'fleet.yaml': fleetFile({ clusters, policies }) });
+      const output = await serverlessOk(moto, folder, ['deploy']);
+      const args = [
+        'manifests',
+        '--project',
+        project,
+        '--cluster',
+        'a',
+        '--url',
+        'https://e',
+        '--token-placeholder',
+        'T',
+      ];
+      const [scope] = /s3\.\w+\.\d+\.\w{6}/.exec(await pratiqueOk(args));
+      return { output, scope, ...(await deployedZip()), build: packagedTemplate(folder).Metadata.Pratique.build };
+    }
+    /** The build that refuses, or else the status. */
+    async function judge({ files }, name, path) {
+      const { statusCode, body } = await invoke(files, name, path, 'pratique-doctor-probe');
+      return statusCode === 200 ? /build=(\w+)/.exec(body)[1] : statusCode;
+    }
+    const first = await deployWith([cluster('a', 'retired')], 'one');
+    await serverlessOk(moto, folder, ['package', '--package', 'outdated']);
+    const later = [cluster('a', 'fresh'), cluster('added', 'added')];
+    const second = await deployWith(later, 'two');
+    assert.match(second.output, new RegExp(`a must wait for an apply, since .* build ${first.build} judges it`));
+    const judges = async (zip) => [
+      await judge(zip, 'a', `fresh/${first.scope}`),
+      await judge(zip, 'a', `fresh/${second.scope}`),
+      await judge(zip, 'a', `retired/${first.scope}`),
+      await judge(zip, 'added', `added/${second.scope}`),
+      await judge(zip, 'a', 'fresh'),
+    ];
+    assert.deepEqual(await judges(second), [first.build, second.build, 401, second.build, second.build]);
+    assert.match((await serverless(moto, folder, ['deploy', '--package', 'outdated'])).output, /package it again/);
+    assert.match(
+      (await serverless(moto, folder, ['deploy', 'function', '-f', 'mutate'])).output,
+      /cannot change alone/,
+    );
+
+    await serverlessOk(moto, folder, ['rollback', '--timestamp', first.timestamp]);
+    const back = await deployedZip();
+    assert.deepEqual(await judges(back), [first.build, second.build, 401, second.build, first.build]);
+    const { Resources } = JSON.parse(
+      (await new CloudFormationClient(moto.client).send(new GetTemplateCommand({ StackName }))).TemplateBody,
+    );
+    const version = Object.entries<any>(Resources).find(([id]) => id.startsWith('ValidateLambdaFunctionVersion'))[1];
+    assert.equal(version.Properties.CodeSha256, createHash('sha256').update(back.bytes).digest('base64'));
+    // Serverless skips a deploy whose files are those of the newest folder in the bucket, which must be the one in force.
+    const listed = (await serverlessOk(moto, folder, ['deploy', 'list'])).match(/(?<=Timestamp: )\d+/g);
+    assert.equal(listed.at(-1), back.timestamp);
+    await serverlessOk(moto, folder, ['remove']);
   });
 
   test('a project that adds stages keeps its stack as the last, which serves a moved cluster until told', async () => {
@@ -136,10 +203,11 @@ describe('serverless, against moto', needs('moto_server'), () => {
     const stacks = new ServerlessStacks(folder, { stages }, join(ROOT, 'node_modules/.bin/serverless'));
     const before = await stacks.describe(stages[1]);
     assert.deepEqual([before.release, before.clusters], [(await deployedZip()).timestamp, ['a', 'b']]);
-    await stacks.deploy(stages[1], []);
+    await stacks.deploy(stages[1], [], {});
     await serves('b');
     await stacks.rollBack(stages[1], before.release);
-    assert.equal((await deployedZip()).timestamp, before.release);
+    assert.ok((await deployedZip()).timestamp > before.release);
+    assert.equal((await stacks.describe(stages[1])).release, (await deployedZip()).timestamp);
     const logs = new CloudWatchLogsClient(moto.client);
     const place = { logGroupName: '/aws/lambda/pratique-prod-validate', logStreamName: 'a' };
     await logs.send(new CreateLogStreamCommand(place));
@@ -149,6 +217,39 @@ describe('serverless, against moto', needs('moto_server'), () => {
     const lines = [];
     for await (const line of stacks.log(stages[1], 0, Date.now())) lines.push(line);
     assert.deepEqual(lines, ['{"event":"fault"}']);
+
+    const since = Date.now() - 180_000;
+    for (const MetricName of ['Errors', 'Throttles', 'Invocations']) {
+      const datum = {
+        MetricName,
+        Value: '2',
+        'Dimensions.member.1.Name': 'FunctionName',
+        'Dimensions.member.1.Value': `${StackName}-mutate`,
+      };
+      const members = Object.entries(datum).map(([key, value]) => [`MetricData.member.1.${key}`, value]);
+      const body = String(new URLSearchParams([['Action', 'PutMetricData'], ['Namespace', 'AWS/Lambda'], ...members]));
+      const request = {
+        keys: moto.client.credentials,
+        region: 'us-east-1',
+        service: 'monitoring',
+        action: 'put',
+        body,
+      };
+      await sendToAws(
+        { ...request, headers: { 'content-type': 'application/x-www-form-urlencoded' } },
+        AbortSignal.timeout(60_000),
+      );
+    }
+    assert.equal(await stacks.crashes(stages[1], since), 4);
+
+    // With no keys in the environment, the log is read as the profile that Serverless deploys with.
+    const keys = scratch({ keys: '[deployer]\naws_access_key_id = testing\naws_secret_access_key = testing\n' });
+    const settings = readFileSync(join(folder, 'serverless.yml'), 'utf8');
+    writeFiles(folder, { 'serverless.yml': settings.replace('  name: aws', '  name: aws\n  profile: deployer') });
+    process.env.AWS_SHARED_CREDENTIALS_FILE = join(keys, 'keys');
+    for (const name of ['AWS_ACCESS_KEY_ID', 'AWS_SECRET_ACCESS_KEY']) delete process.env[name];
+    await new ServerlessStacks(folder, { stages }, join(ROOT, 'node_modules/.bin/serverless')).checkAccess(stages[1]);
+    writeFiles(folder, { 'serverless.yml': settings });
 
     assert.match((await serverless(moto, folder, ['package', '--stage', 'canry'])).output, /did you mean "canary"/);
   });

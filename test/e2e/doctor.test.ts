@@ -121,7 +121,8 @@ describe('doctor, on a real API server', needsCluster(), () => {
     writeFiles(project, {
       'fleet.yaml': fleetFile({ ...sections, policies: [...sections.policies, { name: 'restrict-services' }] }),
     });
-    const configuration = /stale: validate.pratique.internal differs in policies, rules => pratique manifests/;
+    const configuration =
+      /stale: mutate.pratique.internal differs in layout; validate.pratique.internal differs in layout, rules => pratique manifests/;
     await assertFailures('closed', { build: /runs build \w+, and this project is \w+ => deploy/, configuration });
     await redeploy();
     await assertFailures('closed', { configuration, probe: /generated for another build/ });

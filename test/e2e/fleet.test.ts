@@ -1,21 +1,24 @@
 // Three real API servers in two stages. The tests follow one another, as a team's week would.
 
 import assert from 'node:assert/strict';
+import { chmodSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, before, describe, test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { localTls } from '../../infra/operate/serve/local-tls.ts';
 import { hashCredential } from '../../lib/fleet/credentials.ts';
 import { startControlPlane } from '../support/control-plane.ts';
+import { call } from '../support/https.ts';
 import { BIN, fleetFile, pratique, pratiqueOk, projectFolder } from '../support/pratique.ts';
-import { start } from '../support/processes.ts';
-import { pod } from '../support/reviews.ts';
+import { eventually, start } from '../support/processes.ts';
+import { pod, reviewOf } from '../support/reviews.ts';
 import { scratch, writeFiles } from '../support/scratch.ts';
 import { startStages } from '../support/stages.ts';
-import { needsCluster } from '../support/tools.ts';
+import { findTool, needsCluster } from '../support/tools.ts';
 
 const NAMES = ['a', 'b', 'c'];
 const CONFIGURATIONS = '/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations';
+const LOCK = '/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/pratique-rollout';
 const PODS = '/api/v1/namespaces/default/pods';
 const registries = (...list) => ({ name: 'allowed-registries', params: { registries: list } });
 const podOf = (name, image) => pod(name, { spec: { containers: [{ name: 'a', image }] } });
@@ -53,11 +56,16 @@ describe('a fleet in two stages, on real API servers', needsCluster(), () => {
     return NAMES.map((name) => [...seen[name]].sort());
   }
 
-  async function killedAt(wanted) {
-    const running = start(process.execPath, [BIN, ...rolloutArgs()], { cwd, env });
+  async function killedAt(wanted, keepLock = false) {
+    const running = start(process.execPath, [BIN, ...rolloutArgs(), ...(keepLock ? ['--watch', '60s'] : [])], {
+      cwd,
+      env,
+    });
     harness.onStep = async (step) => step === wanted && running.child.kill('SIGKILL');
     assert.equal(await running.exited, null, `${wanted} never came: ${running.stderr}`);
     harness.onStep = async () => {};
+    // Waiting for each dead rollout's lock to lapse would take minutes. One test does.
+    if (!keepLock) for (const name of NAMES) await planes[name].api('DELETE', LOCK);
   }
 
   before(async () => {
@@ -150,15 +158,133 @@ describe('a fleet in two stages, on real API servers', needsCluster(), () => {
       fleet.policies = [registries('ghcr.io'), { name: 'max-replicas', params: { max: 3 } }];
     });
     const statuses = await underLoad(async () => {
-      for (const step of ['deploy canary', 'deployed canary', 'log canary', 'rollback canary']) await killedAt(step);
-      const outcome = await json(...rolloutArgs(), '--watch', '60s');
+      for (const step of ['deploy canary', 'deployed canary', 'log canary']) await killedAt(step);
+      await killedAt('rollback canary', true);
+      const outcome = await json(...rolloutArgs());
+      assert.match(outcome.output, /waiting up to 20 s/);
       assert.deepEqual([outcome.code, results(outcome)], [1, ['rolled back', 'not started']], outcome.output);
-      assert.match(outcome.stages[0].reasons[0], /^allowed-registries denied \d+ of \d+ calls/);
+      assert.match(outcome.stages[0].reasons[0], /^allowed-registries newly refused \d+ requests$/);
+      assert.match(outcome.stages[0].reasons[1], /a: CREATE pods web in default by admin/);
     });
     assert.deepEqual(statuses, [[201, 403], [201], [201]]);
     assert.deepEqual([(await write('a')).status, (await applied('a')).webhooks], [201, webhooks]);
     assert.equal(harness.stages.prod.releases.length, deploys);
     assert.equal((await planes.a.api('GET', '/api/v1/namespaces/kube-system/secrets/pratique-rollout')).status, 404);
+    edit((fleet) => {
+      fleet.policies = good;
+    });
+  });
+
+  const canary = (...more) => json(...rolloutArgs(), '--stage', 'canary', ...more);
+
+  /** Runs `work` once the canary's new build is applied, just before its log is first read. */
+  function onWatching(work) {
+    harness.onStep = async (step) => {
+      if (step !== 'log canary') return;
+      harness.onStep = async () => {};
+      await work();
+    };
+  }
+  const writing = (image) => () => Promise.all(Array.from({ length: 6 }, () => write('a', image)));
+
+  test('a failed try and forged denials hide no new refusal, and the rollback revives no retired token', async () => {
+    const good = fleet.policies;
+    const { url } = harness.stages.canary.balancer;
+    const ca = readFileSync(join(cwd, '.pratique/ca.pem'), 'utf8');
+    const post = (token) =>
+      call(`${url}/validate/a/${token}`, { ca, body: reviewOf(podOf('web', 'evil.example/a:1')) });
+    for (let count = 0; count < 40; count++) assert.equal((await post('secret-a')).body.response.allowed, false);
+    writeFiles(cwd, { '.pratique/tokens/a': 'fresh-a' });
+    edit((fleet) => {
+      fleet.policies = [registries('ghcr.io')];
+      fleet.clusters[0].credentials = [{ url: hashCredential('fresh-a') }];
+    });
+    onWatching(writing('quay.io/app:1'));
+    const outcome = await canary();
+    assert.deepEqual(
+      [outcome.code, outcome.stages[0].reasons[0]],
+      [1, 'allowed-registries newly refused 6 requests'],
+      outcome.output,
+    );
+    assert.deepEqual(
+      [(await post('secret-a')).status, (await post('fresh-a')).status, (await write('a')).status],
+      [401, 200, 201],
+    );
+    edit((fleet) => {
+      fleet.policies = good;
+    });
+  });
+
+  test('a mutation that makes objects which both builds refuse is rolled back', async () => {
+    const good = fleet.policies;
+    edit((fleet) => {
+      fleet.policies = [...good, { name: 'registry-mirror', params: { mirrors: { 'quay.io': 'mirror.example.com' } } }];
+    });
+    onWatching(writing('quay.io/app:1'));
+    const outcome = await canary();
+    assert.deepEqual(
+      [outcome.code, outcome.stages[0].reasons[0]],
+      [1, 'allowed-registries newly refused 6 requests'],
+      outcome.output,
+    );
+    edit((fleet) => {
+      fleet.policies = good;
+    });
+  });
+
+  test('an interrupted rollout shows, keeps a second one out, and is not failed by what both builds refuse', async () => {
+    edit((fleet) => {
+      fleet.policies = [registries('quay.io', 'ghcr.io', 'docker.io', 'gcr.io')];
+    });
+    const watching = new Promise((resolve) => onWatching(resolve));
+    const first = start(process.execPath, [BIN, ...rolloutArgs(), '--watch', '10m'], { cwd, env });
+    await watching;
+    assert.match((await pratique(rolloutArgs(), { cwd, env })).stderr, /another rollout is running, on /);
+    assert.equal(await first.stop('SIGINT'), 2);
+    assert.match(first.stderr, /canary: the rollout was interrupted\. Run "pratique rollout" again/);
+    const { code, clusters } = await json('status', '--cluster', 'a');
+    assert.deepEqual([code, clusters[0].state, clusters[0].endpoint], [1, 'current', 'up']);
+    assert.match(clusters[0].rollout, /the rollout of build \w+, begun .* has not finished/);
+    assert.equal(
+      (await json('doctor', '--cluster', 'a')).checks.find(({ status }) => status === 'fail').subject,
+      'rollout',
+    );
+
+    onWatching(writing('evil.example/app:1'));
+    const outcome = await canary();
+    assert.deepEqual([outcome.code, results(outcome)], [0, ['rolled out']], outcome.output);
+    assert.doesNotMatch(outcome.output, /waiting up to|no earlier build/);
+  });
+
+  test('with GitOps it waits for the sync, watches, and says what to revert', async () => {
+    const good = fleet.policies;
+    const earlier = await applied('a');
+    const [layout] = /s3\.\w+/.exec(earlier.webhooks[0].clientConfig.url);
+    edit((fleet) => {
+      fleet.policies = [
+        { ...registries('ghcr.io'), namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': 'default' } } },
+      ];
+    });
+    const sync = `#!/bin/sh\nsed s/TOKEN/fresh-a/ "$2/pratique.yaml" | "${findTool('kubectl')}" --context context-a --cache-dir "${scratch()}" apply -f -`;
+    const commit = join(scratch({ sync }), 'sync');
+    chmodSync(commit, 0o755);
+    const gitOps = ['--out', 'clusters', '--token-placeholder', 'TOKEN'];
+    const unsynced = await canary(...gitOps, '--wait', '1s');
+    assert.deepEqual([unsynced.code, unsynced.stages[0].reasons], [2, ['a did not sync in time']], unsynced.output);
+    assert.equal((await write('a')).status, 201);
+
+    onWatching(async () => {
+      await eventually(async () => assert.equal((await write('a')).status, 403));
+      await writing('quay.io/app:1')();
+    });
+    const { code, stages, output } = await canary(...gitOps, '--commit', commit);
+    assert.deepEqual(
+      [code, stages[0].revert],
+      [1, [`revert clusters/a/pratique.yaml to the version whose URLs hold ${layout}`]],
+      output,
+    );
+    await planes.a.api('PUT', `${CONFIGURATIONS}/pratique`, { ...(await applied('a')), webhooks: earlier.webhooks });
+    await eventually(async () => assert.equal((await write('a')).status, 201));
     edit((fleet) => {
       fleet.policies = good;
     });
@@ -223,5 +349,11 @@ describe('a fleet in two stages, on real API servers', needsCluster(), () => {
       [true, undefined, true],
     );
     assert.match((await pratique(rolloutArgs(), { cwd, env })).stderr, /b: .*ECONNREFUSED[\s\S]*nothing was changed/);
+  });
+
+  test('status says when the endpoint is dead, however current the cluster is', async () => {
+    await harness.stages.prod.servers.at(-1).stop();
+    const { code, clusters } = await json('status', '--cluster', 'c');
+    assert.deepEqual([code, clusters[0].state, clusters[0].endpoint], [1, 'current', 'down']);
   });
 });

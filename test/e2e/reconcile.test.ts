@@ -408,7 +408,9 @@ describe('work between requests, on a real API server with its controllers', nee
       for (const text of [PASSWORD, btoa(PASSWORD)]) assert.ok(!(logs + served.process.stdout).includes(text));
       await moto.stop();
       await cluster.namespace('unheard', { lambda: 'yes' });
-      await eventually(() => assert.ok(served.log().some(({ cause }) => cause?.startsWith('a hint was lost'))));
+      await eventually(() =>
+        assert.ok(served.log().some(({ event, cause }) => event === 'hint' && cause?.startsWith('a hint was lost'))),
+      );
     });
   });
 });

@@ -1,176 +1,191 @@
-// Between a deploy and its apply: what both plans refuse is refused, and what both allow is allowed.
+// Whatever was deployed since a cluster's last apply, one whole plan judges it: the newest that its objects can carry.
 
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
-import { listingsOf } from '../../infra/deploy/edits/layout.ts';
-import { unsafeEdits } from '../../infra/deploy/edits/unsafe-edits.ts';
-import { webhookConfigurations } from '../../infra/deploy/manifests/webhooks.ts';
-import { SnapshotState } from '../../lib/cluster/snapshot.ts';
-import { Fleet } from '../../lib/fleet/fleet.ts';
-import { defineValidation, matchesSelector } from '../../lib/index.ts';
-import { CLUSTER, decide } from '../support/plans.ts';
+import { deploy } from '../../infra/deploy/builds/deployment.ts';
+import { defineMutation, defineValidation, matchesSelector } from '../../lib/index.ts';
+import { matchesRule } from '../../lib/kubernetes/rule.ts';
+import { buildOf, endpointOf, fleetOf, webhooksOf } from '../support/plans.ts';
 import { pod, reviewOf } from '../support/reviews.ts';
 import { fuzzSettings } from './settings.ts';
 
-/** Each refuses a Pod whose label of that name is above the limit in its params. */
-const POLICIES = Object.fromEntries(
-  ['a', 'b'].map((name) => [
-    name,
-    defineValidation<any, any>({
-      name,
-      match: { apiGroups: [''], resources: ['pods'] },
-      validate: ({ object }, { params }) =>
-        object.metadata.labels[name] > params.limit ? [{ message: 'too high' }] : [],
-    }),
-  ]),
+const SELECTORS = [
+  undefined,
+  { matchLabels: { tier: 'x' } },
+  { matchExpressions: [{ key: 'tier', operator: 'NotIn', values: ['x'] }] },
+  { matchExpressions: [{ key: 'team', operator: 'Exists' }] },
+] as any[];
+const NAMESPACES = [{}, { tier: 'x' }, { tier: 'x', team: 't' }].map((labels, index) => ({
+  ...labels,
+  'kubernetes.io/metadata.name': `n${index}`,
+}));
+const REQUESTS = NAMESPACES.flatMap((labels) =>
+  ['CREATE', 'UPDATE'].flatMap((operation) => [1, 6].map((height) => ({ labels, operation, height }))),
 );
 
-const requirement = (key, operator, ...values) => ({ key, operator, ...(values.length > 0 && { values }) });
-const SELECTORS = [
-  [],
-  [requirement('tier', 'In', 'x')],
-  [requirement('tier', 'In', 'y')],
-  [requirement('tier', 'In', 'x', 'y')],
-  [requirement('tier', 'NotIn', 'x')],
-  [requirement('tier', 'DoesNotExist')],
-  [requirement('team', 'Exists')],
-  [requirement('team', 'Exists'), requirement('tier', 'In', 'x')],
-  [requirement('kubernetes.io/metadata.name', 'In', 'n1', 'n2')],
-];
-const NAMESPACES = [{}, { tier: 'x' }, { tier: 'y' }, { tier: 'z' }]
-  .flatMap((labels) => [labels, { ...labels, team: 't' }])
-  .map((labels, index) => ({
-    apiVersion: 'v1',
-    kind: 'Namespace',
-    metadata: { name: `n${index}`, labels: { ...labels, 'kubernetes.io/metadata.name': `n${index}` } },
-  }));
-const HEIGHTS = [0, 1, 2, 3].flatMap((a) => [0, 1, 3].map((b) => ({ a, b })));
-
 const parts = {
-  name: fc.constantFrom('a', 'a', 'b'),
-  limit: fc.nat(2),
-  selector: fc.oneof(fc.constant([]), fc.constantFrom(...SELECTORS), fc.constantFrom(...SELECTORS)),
-  enforcement: fc.constantFrom('deny', 'deny', 'deny', 'warn', 'audit'),
+  phase: fc.constantFrom('mutate', 'validate'),
+  name: fc.constantFrom('a', 'b', 'c'),
+  // What its code does. Mutations do not commute, and none bears repeating.
+  code: fc.nat(9),
+  selector: fc.constantFrom(0, 0, 0, 1, 2, 3),
+  operations: fc.constantFrom(['CREATE'], ['UPDATE'], ['CREATE', 'UPDATE'], ['CREATE', 'UPDATE']),
+  reads: fc.constantFrom([], [], ['ConfigMap'], ['Service']),
+  enforcement: fc.constantFrom('deny', 'deny', 'deny', 'audit'),
+  excepted: fc.constant(false),
 };
-const listing = fc.record(parts);
+const policy = fc.record(parts);
+const mutated = (height, code) => (3 * height + code) % 10;
 
+const set =
+  (key, value = undefined) =>
+  (plan, at, other) =>
+    plan.with(at, { ...plan[at], [key]: value ?? other[key] });
+const EMERGENCIES = {
+  remove: (plan, at) => plan.toSpliced(at, 1),
+  audit: set('enforcement', 'audit'),
+  except: set('excepted', true),
+};
 const EDITS = {
-  add: (entries, at, other) => entries.toSpliced(at, 0, other),
-  remove: (entries, at) => entries.toSpliced(at, 1),
-  reorder: (entries, at) => [...entries.slice(at + 1), ...entries.slice(0, at + 1)],
-  split: (entries, at, { limit, enforcement }) =>
-    entries.toSpliced(
-      at,
-      1,
-      { ...entries[at], selector: SELECTORS[1], limit, enforcement },
-      { ...entries[at], selector: SELECTORS[4] },
-    ),
-  merge: (entries, at, { selector }) => [
-    ...entries.filter(({ name }) => name !== entries[at].name),
-    { ...entries[at], selector },
-  ],
-  ...Object.fromEntries(
-    ['selector', 'limit', 'enforcement'].map((key) => [
-      key,
-      (entries, at, other) => entries.with(at, { ...entries[at], [key]: other[key] }),
-    ]),
-  ),
+  ...EMERGENCIES,
+  add: (plan, at, other) => plan.toSpliced(at, 0, other),
+  reorder: (plan, at) => [...plan.slice(at + 1), ...plan.slice(0, at + 1)],
+  ...Object.fromEntries(['code', 'selector', 'operations', 'reads', 'enforcement'].map((key) => [key, set(key)])),
 };
 
-const pair = fc
-  .tuple(
-    fc.array(listing, { minLength: 1, maxLength: 4 }),
-    fc.array(fc.tuple(fc.constantFrom(...Object.keys(EDITS)), fc.nat(), listing), { minLength: 1, maxLength: 3 }),
-  )
-  .map(([before, edits]) => ({
-    before,
-    after: edits.reduce(
-      (entries, [edit, at, other]) => (entries.length > 0 ? EDITS[edit](entries, at % entries.length, other) : [other]),
-      before,
-    ),
-  }));
+/** A first plan, and then what each deploy makes of it. */
+function histories(edits, deploys) {
+  const edit = fc.tuple(fc.constantFrom(...Object.keys(edits)), fc.nat(), policy);
+  const apply = (plan, [name, at, other]) => (plan.length > 0 ? edits[name](plan, at % plan.length, other) : plan);
+  return fc
+    .tuple(
+      fc.array(policy, { minLength: 1, maxLength: 6 }),
+      fc.array(fc.array(edit, { minLength: 1, maxLength: 3 }), { minLength: deploys, maxLength: deploys }),
+    )
+    .map(([first, steps]) => steps.reduce((plans, step) => plans.concat([step.reduce(apply, plans.at(-1))]), [first]));
+}
 
-function fleetOf(entries, hasLiveState = false) {
-  const configured = entries.map(({ name, limit, selector, enforcement }) => ({
-    policy: POLICIES[name],
-    settings: { params: { limit }, namespaceSelector: { matchExpressions: selector }, enforcement },
-  }));
-  const states = new Map([['test', () => new SnapshotState(NAMESPACES)]]);
-  return new Fleet({
-    buildId: '',
-    clusters: [{ ...CLUSTER, hasLiveState }],
-    policies: configured,
-    exceptions: [],
-    states,
+/** `granted` are the kinds that the cluster's applied role lets it read. */
+function fleetFor(plan, id, granted) {
+  const nameOf = ({ name, excepted }) => (excepted ? `${name}-excepted` : name);
+  const policies = plan.map((each) => {
+    const { phase, code, selector, operations, reads, enforcement } = each;
+    const types = reads.map((kind) => ({ apiVersion: 'v1', kind }));
+    const heightOf = async ({ object }, { state }) => {
+      for (const type of types) await state.list(type);
+      return Number(object.metadata.labels.height);
+    };
+    const common = { name: nameOf(each), match: { apiGroups: [''], resources: ['pods'], operations }, reads: types };
+    const policy =
+      phase === 'validate'
+        ? defineValidation({
+            ...common,
+            validate: async (request, context) =>
+              (await heightOf(request, context)) > code ? [{ message: 'high' }] : [],
+          })
+        : defineMutation({
+            ...common,
+            async mutate(request, context) {
+              request.object.metadata.labels = { height: String(mutated(await heightOf(request, context), code)) };
+            },
+          });
+    return { policy, settings: { namespaceSelector: SELECTORS[selector], enforcement } };
+  });
+  const list = async ({ kind }) => (granted.includes(kind) ? [] : assert.fail(`${kind} is forbidden`));
+  const exception = { name: 'e', namespaces: ['n1'], expires: '2999-01-01' };
+  return fleetOf(id, policies, {
+    cluster: { hasLiveState: true },
+    states: new Map([['test', () => ({ list })]]),
+    exceptions: [{ ...exception, policies: plan.filter(({ excepted }) => excepted).map(nameOf) }],
   });
 }
 
-/** The plan's own verdict, worked out apart from the engine. */
-const allows = (entries, labels, heights) =>
-  !entries.some(
-    ({ name, limit, selector, enforcement }) =>
-      enforcement === 'deny' && heights[name] > limit && matchesSelector({ matchExpressions: selector }, labels),
+/** A plan's own verdict, worked out apart from the engine: the height that is stored, or a refusal. */
+function verdictOf(plan, { labels, operation, height }) {
+  const acting = plan.filter(
+    ({ selector, operations, enforcement, excepted }) =>
+      enforcement === 'deny' &&
+      operations.includes(operation) &&
+      matchesSelector(SELECTORS[selector], labels) &&
+      !(excepted && labels['kubernetes.io/metadata.name'] === 'n1'),
   );
+  const stored = acting.reduce((now, { phase, code }) => (phase === 'mutate' ? mutated(now, code) : now), height);
+  return acting.some(({ phase, code }) => phase === 'validate' && stored > code) ? 'refused' : stored;
+}
 
-/** Calls the deployed plan through the entries that were generated for the applied one, as an API server would. */
-async function holdRule({ before, after }, hasLiveState) {
-  const [applied, deployed] = [fleetOf(before, hasLiveState), fleetOf(after, hasLiveState)];
-  const [, { webhooks }]: any = webhookConfigurations(
-    applied,
-    applied.cluster('test'),
-    { baseUrl: 'https://e' },
-    undefined,
-  );
-  for (const { metadata } of NAMESPACES) {
-    for (const heights of HEIGHTS) {
-      const wanted = allows(before, metadata.labels, heights);
-      if (wanted !== allows(after, metadata.labels, heights)) continue;
-      const { request } = reviewOf(pod('web', { metadata: { namespace: metadata.name, labels: heights } }));
-      let allowed = true;
-      for (const { clientConfig, namespaceSelector } of webhooks) {
-        if (!matchesSelector(namespaceSelector, metadata.labels)) continue;
-        const scope = clientConfig.url.replace('https://e/validate/test/', '');
-        allowed &&= (await decide(deployed, 'validate', request, { scope })).allowed;
-      }
-      assert.equal(allowed, wanted, JSON.stringify({ labels: metadata.labels, heights }));
+/** Likewise. Neighbouring mutations with one selector share an entry, as do all validations with one. */
+function canCarry(applied, plan) {
+  const granted = applied.flatMap(({ reads }) => reads);
+  if (!plan.every(({ reads }) => reads.every((kind) => granted.includes(kind)))) return false;
+  return ['mutate', 'validate'].every((phase) => {
+    const entries = [];
+    for (const { selector, operations } of applied.filter((each) => each.phase === phase)) {
+      const shared = entries.slice(phase === 'mutate' ? -1 : 0).find((entry) => entry.selector === selector);
+      if (shared) shared.operations.push(...operations);
+      else entries.push({ selector, operations: [...operations] });
     }
-  }
+    let at = 0;
+    return plan
+      .filter((each) => each.phase === phase)
+      .every(({ selector, operations }) => {
+        const fits = (entry, index) =>
+          (phase === 'validate' || index >= at) &&
+          entry.selector === selector &&
+          operations.every((operation) => entry.operations.includes(operation));
+        at = entries.findIndex(fits);
+        return at >= 0;
+      });
+  });
 }
 
-test('the rule holds for every edit that the deploy does not warn of, and most edits are such', async () => {
-  const counts = { safe: 0, unsafe: 0 };
-  await fc.assert(
-    fc.asyncProperty(pair, async (edit) => {
-      const [before, after] = [edit.before, edit.after].map((entries) => ({
-        listings: listingsOf(fleetOf(entries), CLUSTER),
-      }));
-      const isSafe = unsafeEdits(before, after).length === 0;
-      counts[isSafe ? 'safe' : 'unsafe']++;
-      if (isSafe) await holdRule(edit, false);
-    }),
-    fuzzSettings(600),
+/** Deploys them all, and calls the entries of the first as an API server would. Gives the plan that must judge. */
+async function holdPromise(plans) {
+  const granted = plans[0].flatMap(({ reads }) => reads);
+  const fleets = plans.map((plan, index) => fleetFor(plan, `b${index}`, granted));
+  const call = endpointOf(
+    fleets.reduce((before, fleet) => deploy(before, buildOf(fleet)), undefined),
+    fleets,
   );
-  assert.ok(counts.safe > 4 * counts.unsafe && counts.unsafe > 0, JSON.stringify(counts));
-});
+  const newest = plans.findLastIndex((plan) => canCarry(plans[0], plan));
+  const entries = ['mutate', 'validate'].flatMap((phase) =>
+    webhooksOf(fleets[0], phase).map((each) => ({ ...each, phase })),
+  );
+  for (const asked of REQUESTS) {
+    const { labels, operation } = asked;
+    const metadata = { namespace: labels['kubernetes.io/metadata.name'], labels: { height: String(asked.height) } };
+    const review: any = reviewOf(pod('web', { metadata }), { operation });
+    let isAllowed = true;
+    for (const { phase, scope, rules, namespaceSelector } of entries) {
+      if (!matchesSelector(namespaceSelector, labels) || !rules.some((rule) => matchesRule(rule, review.request, 'v1')))
+        continue;
+      const reply = await call(phase, scope, review);
+      assert.deepEqual([reply.build, reply.summary.failed], [`b${newest}`, []]);
+      if (reply.mutated) review.request.object = JSON.parse(reply.mutated());
+      isAllowed &&= !reply.summary.denied;
+    }
+    const verdict = isAllowed ? Number(review.request.object.metadata.labels.height) : 'refused';
+    assert.equal(verdict, verdictOf(plans[newest], asked), JSON.stringify(asked));
+  }
+  return newest;
+}
 
-test('with live state, the rule holds for every edit', () =>
-  fc.assert(
-    fc.asyncProperty(pair, (edit) => holdRule(edit, true)),
-    fuzzSettings(200),
-  ));
-
-test('the two steps that the deploy names are each safe', () => {
-  const layoutOf = (...entries) => ({
-    listings: listingsOf(
-      fleetOf(entries.map(([limit, selector]) => ({ name: 'a', limit, selector, enforcement: 'deny' }))),
-      CLUSTER,
-    ),
+for (const [title, deploys] of [
+  ['between a deploy and its apply', 1],
+  ['three deploys behind', 3],
+] as const) {
+  test(`${title}, a cluster is judged by the newest plan that it can carry, whole`, async () => {
+    const judges = new Set();
+    await fc.assert(
+      fc.asyncProperty(histories(EDITS, deploys), async (plans) => void judges.add(await holdPromise(plans))),
+      fuzzSettings(250),
+    );
+    assert.equal(judges.size, deploys + 1, 'each of the plans was the judge in some run');
   });
-  const [first, middle, last] = [layoutOf([2, []]), layoutOf([2, SELECTORS[1]]), layoutOf([1, SELECTORS[1]])];
-  assert.deepEqual(
-    unsafeEdits(first, last).map(({ isGrave }) => isGrave),
-    [true],
-  );
-  assert.deepEqual([...unsafeEdits(first, middle), ...unsafeEdits(middle, last)], []);
-});
+}
+
+test('removing a policy, lowering its enforcement and adding an exception take only the deploy', () =>
+  fc.assert(
+    fc.asyncProperty(histories(EMERGENCIES, 2), async (plans) => assert.equal(await holdPromise(plans), 2)),
+    fuzzSettings(150),
+  ));

@@ -1,5 +1,6 @@
 import { importCode } from '../../infra/codegen/import-code.ts';
-import { buildHandlers, bundleHandler } from '../../infra/project/handlers.ts';
+import { buildHandlers } from '../../infra/deploy/builds/files.ts';
+import { bundleHandler } from '../../infra/project/handlers.ts';
 import { loadProject } from '../../infra/project/load.ts';
 import { FUNCTIONS } from '../../infra/project/project.ts';
 import { parseJson, stringifyJson } from '../../lib/json/json.ts';

@@ -15,12 +15,6 @@ export interface StackDescription {
   clusters?: string[];
 }
 
-export interface StackAddress {
-  name: string;
-  /** For the SDK's client: the region and credentials. */
-  settings: object;
-}
-
 interface DeployedStack {
   template: Partial<Template>;
   outputs: { OutputKey?: string; OutputValue?: string }[];
@@ -28,19 +22,15 @@ interface DeployedStack {
 
 const POLL_MS = 5000;
 
-export async function addressOfStack(provider: AwsProvider): Promise<StackAddress> {
-  const settings = (await provider.getAwsSdkV3Config?.()) ?? { region: provider.getRegion() };
-  return { name: provider.naming.getStackName(), settings };
-}
-
 /** Undefined before the first deploy. It waits for an update that is under way, such as one whose deploy was interrupted. */
-export async function readStack({ name: StackName, settings }: StackAddress): Promise<DeployedStack | undefined> {
+export async function readStack(provider: AwsProvider): Promise<DeployedStack | undefined> {
+  const StackName = provider.naming.getStackName();
   silenceSdkWarning();
   const { CloudFormationClient, DescribeStacksCommand, GetTemplateCommand } = await import(
     '@aws-sdk/client-cloudformation'
   );
   try {
-    const client = new CloudFormationClient(settings);
+    const client = new CloudFormationClient((await provider.getAwsSdkV3Config?.()) ?? { region: provider.getRegion() });
     const read = async () => (await client.send(new DescribeStacksCommand({ StackName }))).Stacks?.[0];
     let stack = await read();
     while (/(?<!REVIEW)_IN_PROGRESS$/.test(stack?.StackStatus ?? '')) stack = await sleep(POLL_MS).then(read);
@@ -53,13 +43,19 @@ export async function readStack({ name: StackName, settings }: StackAddress): Pr
   }
 }
 
+export function codeKeyOf(
+  provider: AwsProvider,
+  template: Partial<Template> | undefined,
+  name: string,
+): string | undefined {
+  const code = template?.Resources?.[provider.naming.getLambdaLogicalId(name)]?.Properties.Code;
+  return (code as { S3Key?: string } | undefined)?.S3Key;
+}
+
 export async function describeStack(provider: AwsProvider): Promise<StackDescription> {
-  const { template, outputs } = (await readStack(await addressOfStack(provider))) ?? {};
-  const code = template?.Resources?.[provider.naming.getLambdaLogicalId('validate')]?.Properties.Code as
-    | { S3Key?: string }
-    | undefined;
+  const { template, outputs } = (await readStack(provider)) ?? {};
   // Serverless keeps each deployment in a folder whose name starts with its timestamp.
-  const release = code?.S3Key?.split('/').at(-2)?.split('-')[0];
+  const release = codeKeyOf(provider, template, 'validate')?.split('/').at(-2)?.split('-')[0];
   const url = outputs?.find(({ OutputKey }) => OutputKey === 'HttpApiUrl')?.OutputValue;
   return release ? { release, url, clusters: template?.Metadata?.Pratique?.clusters } : { clusters: [] };
 }

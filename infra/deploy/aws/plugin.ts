@@ -1,41 +1,48 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
-import { strToU8, zipSync } from 'fflate';
 import { formatDiagnostic, UserError } from '../../input/diagnostics.ts';
 import { unwrittenNote } from '../../project/background.ts';
-import { DEPARTING_VARIABLE, namedDeparting, possiblyDeparting } from '../../project/departing-clusters.ts';
+import { namedDeparting, possiblyDeparting } from '../../project/departing-clusters.ts';
 import type { FleetFile, Stage } from '../../project/fleet-schema.ts';
-import { buildHandlers } from '../../project/handlers.ts';
 import { loadProject } from '../../project/load.ts';
 import { inStage } from '../../project/narrow.ts';
 import { FUNCTIONS, type Project } from '../../project/project.ts';
 import { buildIdOf } from '../../project/project-module.ts';
 import { firstFew } from '../../terminal/words.ts';
+import { buildProject } from '../builds/build.ts';
+import type { Deployment } from '../builds/deployment.ts';
+import { deploy } from '../builds/deployment.ts';
+import { accessOf } from '../builds/files.ts';
+import { waitingNotes } from '../builds/notes.ts';
+import { rolloutFacts } from '../builds/rollout-facts.ts';
 import { alarmResources } from './alarms.ts';
+import { deploymentOf, functionZip, zipOf } from './artifacts.ts';
 import { dashboardResource } from './dashboard.ts';
-import { checkEdits, recordLayouts } from './deployed-layouts.ts';
-import { addressOfStack, describeStack } from './deployed-stack.ts';
+import { codeKeyOf, describeStack, readStack } from './deployed-stack.ts';
 import { domainOutputs, domainResources } from './domain.ts';
-import { callsPrivateHosts, eksOutputs } from './network.ts';
 import { nextSteps } from './next-steps.ts';
-import { addReconcileResources, configureReconcile } from './reconcile.ts';
-import { roleLogicalId, roleResources } from './roles.ts';
+import { addReconcileResources, configureReconcile, RECONCILE } from './reconcile.ts';
+import { eksOutputs, roleLogicalId, roleResources } from './roles.ts';
+import { prepareRollback } from './rollback.ts';
 import { routesOf, throttleRoutes } from './routes.ts';
 import type { CliOptions, FunctionSettings, PluginTools, Serverless } from './serverless.ts';
 import { chooseStage, type StageChoice } from './stage-choice.ts';
+import type { Template } from './template.ts';
 import { dropRedundantDependencies, type StackFunction } from './template.ts';
-
-/** A fixed time and mode, so that an unchanged project gives the same zip and its deploy is skipped. */
-const ZIP_ENTRY = { mtime: new Date(2020, 0, 1), os: 3, attrs: 0o100644 * 2 ** 16, level: 9 } as const;
 
 /** Serverless keeps five, so a few failed rollouts would push out the one to go back to. */
 const KEPT_DEPLOYMENTS = 50;
 
+const UPGRADE_NOTE =
+  'the stack was deployed by an earlier release, whose layouts are not known: run "pratique apply" for its clusters before you edit a policy.';
+
 /** A project narrowed to the stage that is being deployed. */
 interface StageProject extends Project {
-  /** That of the whole project, which is the same in every stage. */
-  buildId: string;
   stage: Stage;
+  deployment: Deployment;
+  reconcile?: string;
+  /** Of the clusters that do not get the build at once. */
+  notes: string[];
 }
 
 /** Bundles the handlers, and adds to the stack all that follows from the fleet file. */
@@ -64,9 +71,11 @@ export default class PratiquePlugin {
       initialize: async () => this.#choice.useStack(),
       'before:package:initialize': this.#step((project) => this.#configure(project)),
       'before:package:createDeploymentArtifacts': this.#step((project) => this.#package(project)),
-      'before:deploy:function:packageFunction': this.#step((project) => this.#package(project)),
+      'before:deploy:function:initialize': () => this.#asServerless(async () => refuseOneFunction(options)),
+      'before:rollback:function:rollback': () => this.#asServerless(async () => refuseOneFunction(options)),
+      'before:rollback:rollback': () => this.#asServerless(() => this.#prepareRollback(options)),
       'before:package:finalize': this.#step((project) => this.#completeStack(project)),
-      'before:deploy:deploy': this.#step((project) => this.#checkEdits(project)),
+      'before:deploy:deploy': () => this.#asServerless(() => this.#refuseOutdatedPackage()),
       'after:deploy:deploy': this.#step((project) => this.#announce(project)),
       'pratique-stack:print': () => this.#asServerless(() => this.#printStack()),
     };
@@ -88,23 +97,38 @@ export default class PratiquePlugin {
   }
 
   async #load(): Promise<StageProject> {
-    const project = await loadProject(this.#projectDir);
-    const stage = this.#choice.stageIn(project.fleet.value);
-    const departing = namedDeparting() ?? (await this.#stillDeparting(project.fleet.value, stage));
-    return { ...inStage(project, stage, departing), buildId: buildIdOf(project), stage };
+    const whole = await loadProject(this.#projectDir);
+    const stage = this.#choice.stageIn(whole.fleet.value);
+    const { template, before } = await this.#readDeployed();
+    const departing = namedDeparting() ?? this.#earlierDeparting(whole.fleet.value, stage, template);
+    const project = inStage(whole, stage, departing);
+    const { build, reconcile } = await buildProject(project, buildIdOf(whole));
+    const facts = rolloutFacts();
+    const deployment = deploy(before, build, facts);
+    const notes = waitingNotes(before, deployment, facts);
+    if (!before && template) notes.push(UPGRADE_NOTE);
+    return { ...project, stage, deployment, reconcile, notes };
+  }
+
+  /** `template` is undefined where no functions are deployed. */
+  async #readDeployed(): Promise<{ template?: Partial<Template>; before?: Deployment }> {
+    const provider = this.#serverless.getProvider('aws');
+    try {
+      const { template } = (await readStack(provider)) ?? {};
+      return codeKeyOf(provider, template, 'validate')
+        ? { template, before: await deploymentOf(provider, template) }
+        : {};
+    } catch (error) {
+      if (!(error instanceof UserError) || this.#serverless.processedInput.commands[0] !== 'package') throw error;
+      this.#tools.log.warning(`${error.diagnostics[0]?.message}. The package is fit only for a new stack.`);
+      return {};
+    }
   }
 
   /** A deploy cannot see the clusters, so it goes on serving each one that has moved to another stage. */
-  async #stillDeparting(fleet: FleetFile, stage: Stage): Promise<string[]> {
-    if (possiblyDeparting(fleet, stage, undefined).length === 0) return [];
-    const { clusters } = await describeStack(this.#serverless.getProvider('aws')).catch((error: UserError) => {
-      if (this.#serverless.processedInput.commands[0] !== 'package') throw error;
-      this.#tools.log.warning(
-        `${error.diagnostics[0]?.message}. Name any cluster that still calls it in ${DEPARTING_VARIABLE}.`,
-      );
-      return { clusters: [] };
-    });
-    const departing = possiblyDeparting(fleet, stage, clusters).map(({ name }) => name);
+  #earlierDeparting(fleet: FleetFile, stage: Stage, template: Partial<Template> | undefined): string[] {
+    const served = template ? template.Metadata?.Pratique?.clusters : [];
+    const departing = possiblyDeparting(fleet, stage, served).map(({ name }) => name);
     if (departing.length > 0) {
       this.#tools.log.warning(
         `stage "${stage.name}" goes on serving ${firstFew(departing)}, until "pratique rollout" finds that they have moved`,
@@ -113,13 +137,23 @@ export default class PratiquePlugin {
     return departing;
   }
 
+  async #prepareRollback(options: CliOptions): Promise<void> {
+    if (!options.timestamp) return;
+    const { timestamp, warnings } = await prepareRollback(this.#serverless.getProvider('aws'), options.timestamp);
+    options.timestamp = timestamp;
+    for (const warning of warnings) this.#tools.log.warning(warning);
+  }
+
   async #printStack(): Promise<void> {
     const provider = this.#serverless.getProvider('aws');
-    const { functions } = this.#serverless.service;
-    const logGroups = FUNCTIONS.map((name) => `/aws/lambda/${functions[name]?.name}`);
-    this.#tools.writeText(
-      JSON.stringify({ ...(await describeStack(provider)), region: provider.getRegion(), logGroups }),
-    );
+    const { functions, provider: settings } = this.#serverless.service;
+    const { env } = process;
+    // As Serverless chooses its own.
+    const isInEnvironment = env.AWS_PROFILE || env.AWS_ACCESS_KEY_ID;
+    const profile =
+      env[`AWS_${provider.getStage().toUpperCase()}_PROFILE`] ?? (isInEnvironment ? undefined : settings.profile);
+    const place = { region: provider.getRegion(), profile, functions: FUNCTIONS.map((name) => functions[name]?.name) };
+    this.#tools.writeText(JSON.stringify({ ...(await describeStack(provider)), ...place }));
   }
 
   #function(name: string): FunctionSettings {
@@ -129,14 +163,14 @@ export default class PratiquePlugin {
     return settings;
   }
 
-  #configure(project: Project): void {
+  #configure(project: StageProject): void {
     for (const warning of project.warnings) this.#tools.log.warning(formatDiagnostic(warning));
     const { endpoint = {} } = project.fleet.value;
     for (const name of FUNCTIONS) {
       const settings = this.#function(name);
       settings.events = routesOf(name).map((httpApi) => ({ httpApi }));
       settings.role ??= roleLogicalId(name);
-      if (endpoint.vpc && callsPrivateHosts(project, name)) settings.vpc = endpoint.vpc;
+      if (endpoint.vpc && accessOf(project.deployment, name).callsPrivateHosts) settings.vpc = endpoint.vpc;
     }
     configureReconcile(project, this.#serverless, this.#serverless.getProvider('aws').getStage());
     const note = unwrittenNote(project);
@@ -151,27 +185,27 @@ export default class PratiquePlugin {
     };
   }
 
-  async #package(project: StageProject): Promise<void> {
-    const { code, reconcile } = await buildHandlers(project, project.buildId);
+  #package({ deployment, reconcile }: StageProject): void {
     const folder = join(this.#serverless.serviceDir, '.serverless');
     mkdirSync(folder, { recursive: true });
-    for (const [name, text] of Object.entries({ ...code, ...(reconcile && { reconcile }) })) {
+    const zips = FUNCTIONS.map((name): [string, Uint8Array] => [name, functionZip(deployment, name)]);
+    if (reconcile) zips.push([RECONCILE, zipOf({ [`${RECONCILE}.mjs`]: reconcile })]);
+    for (const [name, zip] of zips) {
       const artifact = join(folder, `${name}.zip`);
-      writeFileSync(artifact, zipSync({ [`${name}.mjs`]: strToU8(text) }, ZIP_ENTRY));
+      writeFileSync(artifact, zip);
       this.#function(name).package = { artifact };
     }
   }
 
-  async #completeStack(project: Project): Promise<void> {
+  #completeStack(project: StageProject): void {
     const { naming } = this.#serverless.getProvider('aws');
     const { provider } = this.#serverless.service;
     const template = provider.compiledCloudFormationTemplate;
     const { Resources, Outputs } = template;
     const { endpoint = {}, stages, clusters } = project.fleet.value;
-    if (stages?.length) {
-      const Pratique = { ...template.Metadata?.Pratique, clusters: clusters.map(({ name }) => name) };
-      template.Metadata = { ...template.Metadata, Pratique };
-    }
+    const { newest, previous } = project.deployment;
+    const served = stages?.length ? clusters.map(({ name }) => name) : undefined;
+    template.Metadata = { ...template.Metadata, Pratique: { clusters: served, build: newest.id, previous } };
     const functions = FUNCTIONS.map(
       (name): StackFunction => ({
         name,
@@ -184,7 +218,11 @@ export default class PratiquePlugin {
       if (role !== roleLogicalId(stackFunction.name)) continue;
       Object.assign(
         Resources,
-        roleResources(project, stackFunction, Boolean(vpc && (vpc.subnetIds ?? provider.vpc?.subnetIds))),
+        roleResources(
+          accessOf(project.deployment, stackFunction.name).iamStatements,
+          stackFunction,
+          Boolean(vpc && (vpc.subnetIds ?? provider.vpc?.subnetIds)),
+        ),
       );
       Object.assign(Outputs, eksOutputs(project, stackFunction.name));
     }
@@ -195,15 +233,22 @@ export default class PratiquePlugin {
     addReconcileResources(project, this.#serverless);
     throttleRoutes(Resources, endpoint.throttle);
     dropRedundantDependencies(Resources);
-    await recordLayouts(provider.compiledCloudFormationTemplate, project);
   }
 
-  async #checkEdits(project: Project): Promise<void> {
-    const stack = await addressOfStack(this.#serverless.getProvider('aws'));
-    for (const warning of await checkEdits(project, stack)) this.#tools.log.warning(formatDiagnostic(warning));
+  /** A package that was made before the stack's last deploy does not know the layouts of that one. */
+  async #refuseOutdatedPackage(): Promise<void> {
+    const running = (await readStack(this.#serverless.getProvider('aws')))?.template.Metadata?.Pratique?.build;
+    const { build, previous } =
+      this.#serverless.service.provider.compiledCloudFormationTemplate.Metadata?.Pratique ?? {};
+    if (running && running !== build && running !== previous)
+      throw new UserError(
+        `this package was not made over build ${running}, which the stack runs now`,
+        'package it again',
+      );
   }
 
   #announce(project: StageProject): void {
+    for (const note of project.notes) this.#tools.log.warning(note);
     const outputs = this.#serverless.pluginManager.plugins.flatMap(({ gatheredData }) => gatheredData?.outputs ?? []);
     const output = (key: string): string | undefined => outputs.find(({ OutputKey }) => OutputKey === key)?.OutputValue;
     this.#serverless.addServiceOutputSection(
@@ -211,4 +256,12 @@ export default class PratiquePlugin {
       nextSteps(project.fleet.value, project.stage, relative(process.cwd(), project.dir), output),
     );
   }
+}
+
+function refuseOneFunction({ function: name }: CliOptions): void {
+  if (FUNCTIONS.some((each) => each === name))
+    throw new UserError(
+      `${name} cannot change alone, or two plans would judge one request`,
+      'deploy or roll back the whole stack',
+    );
 }

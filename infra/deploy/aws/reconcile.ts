@@ -70,8 +70,8 @@ export function addReconcileResources(project: Project, serverless: Serverless):
   const role = roleLogicalId(RECONCILE);
   const { role: given, vpc } = functions[RECONCILE] ?? {};
   if (given === role) {
-    const own = { name: RECONCILE, logicalId, logGroupLogicalId: naming.getLogGroupLogicalId(RECONCILE) } as const;
-    Object.assign(Resources, roleResources(project, own, Boolean(vpc), rightsOf(project)));
+    const own = { name: RECONCILE, logGroupLogicalId: naming.getLogGroupLogicalId(RECONCILE) } as const;
+    Object.assign(Resources, roleResources(rightsOf(project), own, Boolean(vpc)));
     Object.assign(Outputs, roleOutput(RECONCILE, 'signs in to EKS'));
   }
   Object.assign(

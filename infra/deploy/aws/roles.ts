@@ -1,8 +1,8 @@
 import { UserError } from '../../input/diagnostics.ts';
-import { iamStatementsFor } from '../../project/needs.ts';
+import { liveStatesOf } from '../../project/needs.ts';
 import type { FunctionName, Project } from '../../project/project.ts';
 import { allow } from '../../project/state/secret.ts';
-import { attribute, capitalize, type Resources, ref, type StackFunction } from './template.ts';
+import { attribute, capitalize, type Resources, ref } from './template.ts';
 
 // IAM's limits, in characters. A role takes ten managed policies, and the VPC's is one.
 const MAX_INLINE_LENGTH = 10_240;
@@ -30,18 +30,17 @@ export function roleOutput(name: FunctionName | 'reconcile', purpose: string): R
 }
 
 /**
- * A function may write its own log, and read the tokens of the clusters whose state it needs.
+ * A function may write its own log, and do what `statements` allow.
  * Rights that do not fit in the role itself go into managed policies.
  */
 export function roleResources(
-  project: Project,
-  { name, logGroupLogicalId }: Omit<StackFunction, 'name'> & { name: FunctionName | 'reconcile' },
+  statements: readonly object[],
+  { name, logGroupLogicalId }: { name: FunctionName | 'reconcile'; logGroupLogicalId: string },
   inVpc: boolean,
-  further: readonly object[] = [],
 ): Resources {
   const role = roleLogicalId(name);
   const logging = allow(['logs:CreateLogStream', 'logs:PutLogEvents'], [attribute(logGroupLogicalId, 'Arn')]);
-  const rights = [...(name === 'reconcile' ? [] : iamStatementsFor(project, name)), ...further] as Statement[];
+  const rights = statements as Statement[];
   const fitsInline = lengthOf(rights) + LOGGING_LENGTH <= MAX_INLINE_LENGTH;
   const managed = (fitsInline ? [] : cutToSize(rights, name)).map((statements, index) => [
     `${role}Policy${index + 1}`,
@@ -95,4 +94,8 @@ function mergeByAction(statements: readonly Statement[]): object[] {
 
 function policyDocument(statements: object[]): object {
   return { Version: '2012-10-17', Statement: statements };
+}
+
+export function eksOutputs(project: Project, name: FunctionName): Record<string, object> {
+  return liveStatesOf(project, name).some(({ eks }) => eks) ? roleOutput(name, 'reads EKS') : {};
 }

@@ -18,18 +18,20 @@ export interface Naming {
   getStackName(): string;
   getLambdaLogicalId(name: string): string;
   getLogGroupLogicalId(name: string): string;
+  getCompiledTemplateS3Suffix(): string;
 }
 
 export interface AwsProvider {
   naming: Naming;
   getRegion(): string;
   getStage(): string;
+  getServerlessDeploymentBucketName(): Promise<string>;
   /** Only in osls: the settings of its own AWS clients, with the credentials that it has chosen. */
   getAwsSdkV3Config?(): Promise<object>;
 }
 
 /** Also by their short names. Every plugin shares this object. */
-export type CliOptions = Partial<Record<'stage' | 's' | 'region' | 'r', string>>;
+export type CliOptions = Partial<Record<'stage' | 's' | 'region' | 'r' | 'timestamp' | 'function', string>>;
 
 export interface Serverless {
   processedInput: { commands: string[] };
@@ -41,6 +43,7 @@ export interface Serverless {
     functions: Record<string, FunctionSettings | undefined>;
     provider: {
       stage: string;
+      profile?: string;
       deploymentBucketObject?: { maxPreviousDeploymentArtifacts?: number };
       vpc?: { subnetIds?: unknown };
       httpApi?: { disableDefaultEndpoint?: boolean };

@@ -131,7 +131,7 @@ function specsOf(
   const { matchConditions: own = [], ...expressions } = exportExpressions(form, variant);
   const excepted = exceptions.map((exception) => `!(${coveredBy(exception)})`).join(' && ');
   const added = [
-    ...systemConditions(cluster, rules, 'validate'),
+    ...systemConditions(cluster, rules),
     ...Object.entries({ ...variant.conditions, ...(excepted && { exceptions: excepted }) }).map(
       ([name, expression]) => ({ name, expression }),
     ),

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { writeSecretFile } from '../../input/private-files.ts';
 import { toYaml } from '../../input/to-yaml.ts';
 
-const FILES = { manifests: 'pratique.yaml', export: 'native-policies.yaml' };
+export const FILES = { manifests: 'pratique.yaml', export: 'native-policies.yaml' };
 
 /** Writes one command's output into `<out>/<cluster>/`, with a kustomization that lists the other command's too. */
 export function writeClusterFolder(

@@ -28,7 +28,12 @@ export function cutEntries({ phase, policies }: Plan): PlannedPolicy[][] {
   return entries.map((entry) => entry.policies);
 }
 
-function entryKey({ namespaceSelector, missingNamespaces, excludedNamespaceDeletes }: Match): string {
+/** Equal for policies that the API server can select namespaces for together. */
+export function entryKey({
+  namespaceSelector,
+  missingNamespaces,
+  excludedNamespaceDeletes,
+}: Omit<Match, 'rules'>): string {
   return JSON.stringify([
     allOfSelectors(namespaceSelector),
     Boolean(missingNamespaces),
@@ -54,7 +59,7 @@ function agreeOnVersions(left: readonly Rule[], right: readonly Rule[]): boolean
   );
 }
 
-function isSingleVersion({ apiGroups, resources }: Rule): boolean {
+export function isSingleVersion({ apiGroups, resources }: Rule): boolean {
   if (apiGroups.every((group) => SINGLE_VERSION_GROUPS.includes(group))) return true;
   return (
     apiGroups.every((group) => group.endsWith('.k8s.io')) &&

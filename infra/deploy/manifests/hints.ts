@@ -54,7 +54,7 @@ export function hintConfigurations(
     const rules = webhookRules(acceptedRules(intersectRules(wanted, [WRITES]), cluster.platform), cluster.sendSecrets);
     if (rules.length === 0) return [];
     const path = webhookPath('validate', cluster.name, urlToken, HINT_SCOPES[about]);
-    const conditions = systemConditions(cluster, rules, 'validate');
+    const conditions = systemConditions(cluster, rules);
     return [
       {
         name: `${about}.hints.pratique.internal`,

@@ -71,3 +71,9 @@ function groupBy<T>(items: readonly T[], keyOf: (item: T) => unknown): [T, ...T[
   }
   return [...groups].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, group]) => group);
 }
+
+/** Whether `wide` matches every request that `narrow` does. */
+export function coversRules(wide: readonly Rule[], narrow: readonly Rule[]): boolean {
+  const atoms = wide.flatMap(atomsOf);
+  return narrow.flatMap(atomsOf).every((atom) => atoms.some((other) => covers(other, atom)));
+}

@@ -1,22 +1,16 @@
-import { type Cluster, failurePolicyOf, timeoutSecondsOf } from '../../../lib/fleet/definition.ts';
+import type { Cluster } from '../../../lib/fleet/definition.ts';
 import type { Fleet } from '../../../lib/fleet/fleet.ts';
-import { PHASES, type Phase, type PlannedPolicy } from '../../../lib/fleet/plan.ts';
+import { PHASES, type Phase } from '../../../lib/fleet/plan.ts';
 import { CONFIGURATION_TYPES, configurationName, MANAGED_BY } from '../../../lib/installation/names.ts';
 import type { Target } from '../../../lib/installation/url.ts';
 import { webhookPath } from '../../../lib/installation/url.ts';
 import { allOfSelectors } from '../../../lib/kubernetes/selector.ts';
 import type { KubernetesObject } from '../../../lib/kubernetes/types.ts';
-import { changesCluster } from '../../../lib/policy/needs.ts';
-import { isReinvoked } from '../../../lib/policy/policy.ts';
 import { UserError } from '../../input/diagnostics.ts';
-import { cutEntries } from './entries.ts';
 import { namespaceCondition, namespaceExclusion, statusConditions, systemConditions } from './exclusions.ts';
-import { acceptedRules, platformMarks } from './platforms.ts';
-import { webhookRules } from './rules.ts';
-import { encodeScopes } from './scopes.ts';
-
-/** API Gateway takes 10,240 bytes of request line and headers, and the API server's headers need some. */
-const MAX_PATH_LENGTH = 9000;
+import type { LayoutEntry } from './layout.ts';
+import { layoutOf, writtenEntries } from './layout.ts';
+import { platformMarks } from './platforms.ts';
 
 /** `kubectl apply` keeps a copy in an annotation, which may have 262,144 bytes and writes each `&` in six. */
 const MAX_CONFIGURATION_BYTES = 200_000;
@@ -33,36 +27,19 @@ export function webhookConfigurations(
   urlToken: string | undefined,
 ): WebhookConfiguration[] {
   const settings = sparingEndpoint(cluster, target);
-  // The build adds this to the fleet file's entry, and a plan's digest covers it.
-  const built = { hasLiveState: fleet.cluster(cluster.name)?.hasLiveState, ...cluster };
-
+  const own = layoutOf(fleet, cluster);
   return PHASES.flatMap((phase) => {
-    const plan = fleet.plan(built, phase);
-    const entries = cutEntries(plan);
-    const scopes = encodeScopes(plan, fleet.plan(built, 'mutate'), entries);
-    const webhooks = entries.flatMap((entry, index) => {
-      const wanted = entry.flatMap(({ policy }) => policy.match.rules);
-      const rules = webhookRules(
-        acceptedRules(wanted, cluster.platform, fleet.definition.customGroups),
-        cluster.sendSecrets,
-      );
-      if (rules.length === 0) return [];
-      const path = webhookPath(phase, cluster.name, urlToken, scopes[index]);
-      if (path.length > MAX_PATH_LENGTH) {
-        throw new UserError(
-          `cluster "${cluster.name}" has ${plan.policies.length} policies to ${phase}, more than a webhook's URL can name`,
-          'merge some of them',
-        );
-      }
-      const name = `${phase}${index === 0 ? '' : `-${index + 1}`}.pratique.internal`;
-      return {
-        name,
-        clientConfig: clientConfig(target, path),
-        rules,
-        ...selection(entry, phase, settings),
-        ...behaviour(entry, phase, cluster),
-      };
-    });
+    const webhooks = writtenEntries(own, phase).map(([entry, index, scope]) => ({
+      name: `${phase}${index === 0 ? '' : `-${index + 1}`}.pratique.internal`,
+      clientConfig: clientConfig(target, webhookPath(phase, cluster.name, urlToken, scope)),
+      rules: entry.rules,
+      ...selection(entry, settings),
+      failurePolicy: entry.failurePolicy,
+      timeoutSeconds: own.layout.timeoutSeconds,
+      sideEffects: entry.sideEffects ? 'NoneOnDryRun' : 'None',
+      admissionReviewVersions: ['v1', 'v1beta1'],
+      ...(phase === 'mutate' && { reinvocationPolicy: entry.reinvoked ? 'IfNeeded' : 'Never' }),
+    }));
     return cutBySize(webhooks).map((part, index) => configurationOf(phase, configurationName(index), cluster, part));
   });
 }
@@ -113,12 +90,9 @@ export function clientConfig({ baseUrl, service, ca }: Target, path: string): ob
   };
 }
 
-/** All policies of an entry have the same selector. */
-function selection(entry: readonly PlannedPolicy[], phase: Phase, cluster: Cluster): object {
-  const { namespaceSelector, missingNamespaces, excludedNamespaceDeletes = false } = entry[0]?.policy.match ?? {};
-  const matchPolicy = entry.every(({ policy }) => policy.match.matchPolicy === 'Exact') ? 'Exact' : 'Equivalent';
-  const rules = entry.flatMap(({ policy }) => policy.match.rules);
-  const matchConditions = [...systemConditions(cluster, rules, phase), ...statusConditions(rules)];
+function selection(entry: LayoutEntry, cluster: Cluster): object {
+  const { namespaceSelector, missingNamespaces, excludedNamespaceDeletes = false, matchPolicy, rules, extras } = entry;
+  const matchConditions = [...systemConditions(cluster, rules, extras), ...statusConditions(rules, extras)];
   if (missingNamespaces || excludedNamespaceDeletes) {
     return {
       matchPolicy,
@@ -129,18 +103,5 @@ function selection(entry: readonly PlannedPolicy[], phase: Phase, cluster: Clust
     matchPolicy,
     namespaceSelector: allOfSelectors(namespaceExclusion(cluster), namespaceSelector),
     matchConditions,
-  };
-}
-
-function behaviour(entry: readonly PlannedPolicy[], phase: Phase, cluster: Cluster): object {
-  const creates = entry.some(({ policy }) => policy.reads.some(changesCluster));
-  // A handler cannot tell a second call from a first, so one policy that must not run twice decides for its entry.
-  const reinvoked = entry.every(({ policy }) => isReinvoked(policy));
-  return {
-    failurePolicy: failurePolicyOf(cluster),
-    timeoutSeconds: timeoutSecondsOf(cluster),
-    sideEffects: creates ? 'NoneOnDryRun' : 'None',
-    admissionReviewVersions: ['v1', 'v1beta1'],
-    ...(phase === 'mutate' && { reinvocationPolicy: reinvoked ? 'IfNeeded' : 'Never' }),
   };
 }

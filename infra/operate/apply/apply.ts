@@ -4,10 +4,8 @@ import { readApplied } from '../../../lib/installation/applied.ts';
 import { isConfiguration } from '../../../lib/installation/names.ts';
 import { webhookAddress, webhookPath } from '../../../lib/installation/url.ts';
 import type { KubernetesObject } from '../../../lib/kubernetes/types.ts';
-import { clusterObjects } from '../../deploy/manifests/cluster-objects.ts';
-import { demandCredential } from '../../deploy/manifests/target.ts';
+import { manifestsOf } from '../../deploy/manifests/cluster-objects.ts';
 import { UserError } from '../../input/diagnostics.ts';
-import { pullTokens, urlTokenFor } from '../../project/tokens.ts';
 import { failureOf } from '../../terminal/side-by-side.ts';
 import type { Diagnosis } from '../installation/diagnosis.ts';
 import { fail, isFailure, isHealthy } from '../installation/diagnosis.ts';
@@ -15,16 +13,19 @@ import { callEndpoint, checkCertificate, DEPLOY } from '../installation/endpoint
 import type { Installation } from '../installation/installation.ts';
 import type { Change } from '../installation/own-objects.ts';
 import {
+  isBlockedByOwnWebhook,
   pruneObjects,
   putObjects,
   readOwnObjects,
-  restoreObjects,
+  restoreConfigurations,
+  restoreRights,
   withLastApplied,
 } from '../installation/own-objects.ts';
 import { probeCluster } from '../installation/probe.ts';
+import { rightsOfBoth } from '../installation/rights.ts';
 
 export interface Application {
-  /** `restored`: the cluster has its earlier configuration back. `failed`: it was not changed, and is not well. */
+  /** `restored`: the cluster has its earlier configuration back. `failed`: it kept that, and is not well. */
   result: 'applied' | 'unchanged' | 'restored' | 'failed';
   changes: Change[];
   checks: Diagnosis[];
@@ -36,12 +37,13 @@ const PROBE_ATTEMPTS = 3;
 
 /** What `manifests` would write for the cluster. */
 export async function wantedObjects({ project, fleet, cluster, target }: Installation): Promise<KubernetesObject[]> {
-  demandCredential(cluster, target);
-  await pullTokens(project.dir, project.fleet.value.tokens, cluster);
-  return clusterObjects(project, fleet, cluster, target, urlTokenFor(project.dir, cluster)).map(withLastApplied);
+  return (await manifestsOf(project, fleet, cluster, target)).map(withLastApplied);
 }
 
-/** Brings a cluster's objects up to date and probes them. If anything fails, the cluster gets back what it had. */
+/**
+ * Brings a cluster's objects up to date and probes them. If anything fails, the cluster gets back what it had, and
+ * keeps only the accounts that are new.
+ */
 export async function applyTo(
   installation: Installation,
   wanted: readonly KubernetesObject[],
@@ -51,32 +53,56 @@ export async function applyTo(
   const refusal = await tryToken(installation, wanted);
   if (refusal) return { result: 'failed', changes: [], checks: [refusal] };
 
+  const rights = wanted.filter((object) => !isConfiguration(object));
   const changes: Change[] = [];
   let checks: Diagnosis[];
   try {
-    changes.push(...(await putObjects(installation, wanted, dryRun)));
+    // Until the configurations have changed, the earlier plan goes on reading.
+    const grant = async (): Promise<unknown> =>
+      changes.push(...(await putObjects(installation, rightsOfBoth(earlier, wanted), dryRun)));
+    const isGranted = await grant().then(
+      () => true,
+      (error) => (isBlockedByOwnWebhook(error) ? false : Promise.reject(error)),
+    );
+    changes.push(...(await putObjects(installation, wanted.filter(isConfiguration), dryRun)));
     changes.push(...(await pruneObjects(installation, earlier.filter(isConfiguration), wanted, dryRun)));
+    // The configurations of an earlier release send our own roles to our policies, and these do not.
+    if (!isGranted && !dryRun) await sleep(SETTLE_MS).then(grant);
     checks = dryRun ? [] : await probe(installation, changes.length > 0);
+    if (isHealthy(checks)) {
+      // Only now, since a reader that is made again has lost its token.
+      changes.push(...(await putObjects(installation, rights, dryRun)));
+      changes.push(
+        ...(await pruneObjects(
+          installation,
+          earlier.filter((object) => !isConfiguration(object)),
+          wanted,
+          dryRun,
+        )),
+      );
+      const distinct = changes.filter(
+        (change, index) => changes.findIndex(({ object }) => object === change.object) === index,
+      );
+      return { result: changes.length > 0 ? 'applied' : 'unchanged', changes: distinct, checks };
+    }
   } catch (error) {
-    if (dryRun) throw error;
     const { message, help = 'run it again' } = failureOf(error);
+    if (dryRun) throw new UserError(message);
     checks = [fail('configuration', message, help)];
   }
-  if (isHealthy(checks)) {
-    // Only now, since a reader that is made again has lost its token.
-    const identities = earlier.filter((object) => !isConfiguration(object));
-    changes.push(...(await pruneObjects(installation, identities, wanted, dryRun)));
-    return { result: changes.length > 0 ? 'applied' : 'unchanged', changes, checks };
-  }
-  const undone = await restoreObjects(installation, earlier, isConfiguration).catch((error: unknown) => {
+  const cannotUndo = (error: unknown): never => {
     const message = `${checks.find(isFailure)?.message}, and its earlier configuration could not be put back: ${failureOf(error).message}`;
     throw new UserError(
       message,
       `if writes are blocked, run "pratique apply --off --cluster ${installation.cluster.name}"`,
     );
-  });
-  undone.push(...(await restoreObjects(installation, earlier, (object) => !isConfiguration(object))));
-  return { result: undone.length > 0 ? 'restored' : 'failed', changes: [], checks };
+  };
+  const undone = await restoreConfigurations(installation, earlier).catch(cannotUndo);
+  undone.push(...(await restoreRights(installation, earlier).catch(cannotUndo)));
+  const made = changes.filter(
+    ({ action, object }) => action === 'created' && !object.includes('webhookconfiguration/'),
+  );
+  return { result: undone.length > 0 ? 'restored' : 'failed', changes: made, checks };
 }
 
 /** The commonest mistake is to apply before the deploy. Finding it from here spares the cluster seconds of refused writes. */

@@ -3,8 +3,10 @@ import { allWebhooks } from '../../../lib/installation/applied.ts';
 import { webhookAddress } from '../../../lib/installation/url.ts';
 import { isRecord } from '../../../lib/json/json.ts';
 import { checkConfiguration, checkReader } from '../installation/configuration.ts';
+import { isFailure } from '../installation/diagnosis.ts';
 import { callEndpoint } from '../installation/endpoint.ts';
 import type { Installation } from '../installation/installation.ts';
+import { probeCluster } from '../installation/probe.ts';
 
 export type State = 'current' | 'stale' | 'missing' | 'unreachable';
 
@@ -22,4 +24,15 @@ export async function staleness(installation: Installation): Promise<string[]> {
 export async function deployedBuild(installation: Installation): Promise<string | undefined> {
   const { body } = (await callEndpoint(installation, '/healthz')) ?? {};
   return isRecord(body) && typeof body.build === 'string' ? body.build : undefined;
+}
+
+/** `unknown` when neither this machine nor the cluster's probe can try it. */
+export type Health = 'up' | 'down' | 'unknown';
+
+/** For an endpoint that has not answered this machine, which may only lack the cluster's route or certificate. */
+export async function healthFromCluster(installation: Installation): Promise<Health> {
+  const { diagnoses, build } = await probeCluster(installation).catch(() => ({ diagnoses: [], build: undefined }));
+  if (build) return 'up';
+  const mayBeHidden = installation.target.service || installation.cluster.credentials?.at(-1)?.clientCertificate;
+  return diagnoses.some(isFailure) || !mayBeHidden ? 'down' : 'unknown';
 }

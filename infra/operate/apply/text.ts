@@ -6,7 +6,7 @@ const RESULTS: Record<Application['result'], [string, Style]> = {
   applied: ['applied', 'green'],
   unchanged: ['unchanged', 'green'],
   restored: ['failed, and has its earlier configuration back', 'red'],
-  failed: ['failed, and was not changed', 'red'],
+  failed: ['failed, and kept its configuration', 'red'],
 };
 
 export function formatApplication(cluster: string, { result, changes, checks }: Application, dryRun = false): string {

@@ -7,7 +7,7 @@ import { hintConfigurations } from '../../deploy/manifests/hints.ts';
 import { readerObjectsFor } from '../../deploy/manifests/reader-role.ts';
 import { webhookConfigurations } from '../../deploy/manifests/webhooks.ts';
 import { findToken } from '../../project/tokens.ts';
-import { type Diagnosis, fail, ok, warn } from './diagnosis.ts';
+import { type Diagnosis, fail, ok } from './diagnosis.ts';
 import { differencesFrom } from './differences.ts';
 import type { Installation } from './installation.ts';
 import { readOwnObject } from './own-objects.ts';
@@ -23,14 +23,8 @@ export function checkConfiguration({ project, fleet, cluster, applied, target, r
   // Without the token at hand, the credential check still judges the applied one by its hash.
   const token = findToken(project.dir, cluster, 'url') ?? addresses[0]?.token;
   const differences = differencesFrom(webhookConfigurations(fleet, cluster, target, token), applied, cluster.platform);
-  const stale = differences.filter(({ isHarmless }) => !isHarmless).map(({ text }) => text);
-  if (stale.length > 0) return fail('configuration', `stale: ${stale.join('; ')}`, reapply);
-  if (differences.length === 0) return ok('configuration', 'the applied configurations are those of this project');
-  return warn(
-    'configuration',
-    'the deployed params and enforcement are in force, but the applied URLs record older ones',
-    `before you next change a selector, run: ${reapply}`,
-  );
+  if (differences.length > 0) return fail('configuration', `stale: ${differences.join('; ')}`, reapply);
+  return ok('configuration', 'the applied configurations are those of this project');
 }
 
 export async function checkReader({ project, cluster, client, target, reapply }: Installation): Promise<Diagnosis[]> {

@@ -1,4 +1,4 @@
-export type Subject = 'configuration' | 'reader' | 'certificate' | 'build' | 'credential' | 'probe';
+export type Subject = 'configuration' | 'reader' | 'certificate' | 'build' | 'credential' | 'probe' | 'rollout';
 
 /** `skip` is for what cannot be seen from here. Every failure and warning names its fix. */
 export type Diagnosis = { subject: Subject; message: string } & (

@@ -9,25 +9,18 @@ import { equalJson, isRecord } from '../../../lib/json/json.ts';
 import { allOfSelectors } from '../../../lib/kubernetes/selector.ts';
 import { requirementsOf } from '../../../lib/kubernetes/selector-logic.ts';
 import { isAddedBy } from '../../deploy/manifests/platforms.ts';
-import { withoutSlots } from '../../deploy/manifests/scopes.ts';
 import type { WebhookConfiguration } from '../../deploy/manifests/webhooks.ts';
-
-export interface Difference {
-  text: string;
-  /** Only the params or enforcement that the URL records are older. The deployed ones are in force all the same. */
-  isHarmless?: boolean;
-}
 
 export function differencesFrom(
   wanted: readonly WebhookConfiguration[],
   applied: Applied,
   platform: Platform | undefined,
-): Difference[] {
+): string[] {
   return PHASES.flatMap((phase) => {
     const { kind } = CONFIGURATION_TYPES[phase];
     const ours = wanted.flatMap((each) => (each.kind === kind ? each.webhooks : [])) as unknown as Webhook[];
     const theirs = applied[phase];
-    return theirs ? compareEntries(theirs, ours, platform) : { text: `the ${kind} is not applied` };
+    return theirs ? compareEntries(theirs, ours, platform) : `the ${kind} is not applied`;
   });
 }
 
@@ -35,22 +28,18 @@ function compareEntries(
   applied: readonly Webhook[],
   wanted: readonly Webhook[],
   platform: Platform | undefined,
-): Difference[] {
-  const differences: Difference[] = applied
-    .slice(wanted.length)
-    .map(({ name }) => ({ text: `${name} is no longer wanted` }));
+): string[] {
+  const differences = applied.slice(wanted.length).map(({ name }) => `${name} is no longer wanted`);
   for (const [index, webhook] of wanted.entries()) {
     const counterpart = applied[index];
     if (!counterpart) {
-      differences.push({ text: `${webhook.name} is missing` });
+      differences.push(`${webhook.name} is missing`);
       continue;
     }
     const theirs = aspectsOf(counterpart, platform);
     const ours = aspectsOf(webhook, platform);
     const keys = Object.keys({ ...ours, ...theirs }).filter((key) => !equalJson(theirs[key], ours[key]));
-    const shown = keys.length > 1 ? keys.filter((key) => key !== 'params') : keys;
-    if (keys.length > 0)
-      differences.push({ text: `${webhook.name} differs in ${shown.join(', ')}`, isHarmless: shown[0] === 'params' });
+    if (keys.length > 0) differences.push(`${webhook.name} differs in ${keys.join(', ')}`);
   }
   return differences;
 }
@@ -58,15 +47,14 @@ function compareEntries(
 /** Less what the API server or the platform fills in, and with the URL taken apart. */
 function aspectsOf(webhook: Webhook, platform: Platform | undefined): Record<string, unknown> {
   const { clientConfig: _, namespaceSelector, ...settings } = webhook;
-  const { target, token, scope = '' } = webhookAddress(webhook);
+  const { target, token, scope } = webhookAddress(webhook);
   const isEmpty = (value: unknown): boolean => isRecord(value) && Object.keys(value).length === 0;
   const matchExpressions = requirementsOf(namespaceSelector).filter((requirement) => !isAddedBy(platform, requirement));
   return {
     address: target.baseUrl,
     caBundle: target.ca?.replace(/\s/g, ''),
     token,
-    policies: withoutSlots(scope),
-    params: scope,
+    layout: scope,
     namespaceSelector: allOfSelectors({ matchExpressions }),
     ...Object.fromEntries(Object.entries(settings).filter(([, value]) => !isEmpty(value))),
   };

@@ -1,7 +1,7 @@
 // Reads, replaces and removes what Pratique keeps in a cluster.
 
 import { describeObject, nameOf } from '../../../lib/background/offline/object-name.ts';
-import { hasStatus } from '../../../lib/cluster/answers.ts';
+import { ApiError, hasStatus } from '../../../lib/cluster/answers.ts';
 import { type KubernetesClient, titleOf } from '../../../lib/cluster/client.ts';
 import type { Cluster } from '../../../lib/fleet/definition.ts';
 import {
@@ -75,7 +75,7 @@ export function portable({
   return { ...content, metadata: { name, namespace, labels, annotations } };
 }
 
-/** Each list in an object is replaced whole. Labels and annotations that others added stay. */
+/** Writes nothing that is unchanged. Each list in an object is replaced whole. Labels and annotations that others added stay. */
 export async function putObjects(
   { client }: Connected,
   objects: readonly KubernetesObject[],
@@ -84,6 +84,7 @@ export async function putObjects(
   const put = async (wanted: KubernetesObject, attempt: number): Promise<Change[]> => {
     const object = titleOf(wanted, wanted.metadata);
     const stored = await client.get(wanted, wanted.metadata);
+    if (stored && isUpToDate(stored, wanted)) return [];
     try {
       const written = await (stored
         ? client.update(replacement(stored, wanted), { dryRun })
@@ -113,16 +114,37 @@ export async function pruneObjects(
   return unwanted.map((object) => ({ action: 'removed', object: titleOf(object, object.metadata) }));
 }
 
-/** Makes the objects of some kinds what they were `earlier`. */
-export async function restoreObjects(
+/** Makes the webhook configurations what they were `earlier`. */
+export async function restoreConfigurations(
   connected: Connected,
   earlier: readonly KubernetesObject[],
-  isWanted: (object: KubernetesObject) => boolean,
 ): Promise<Change[]> {
   return [
-    ...(await putObjects(connected, earlier.filter(isWanted).map(portable))),
-    ...(await pruneObjects(connected, (await readOwnObjects(connected)).filter(isWanted), earlier)),
+    ...(await putObjects(connected, earlier.filter(isConfiguration).map(portable))),
+    ...(await pruneObjects(connected, (await readOwnObjects(connected)).filter(isConfiguration), earlier)),
   ];
+}
+
+/** Makes the roles what they were `earlier`. An account that is new stays, since its token is made only after it. */
+export function restoreRights(connected: Connected, earlier: readonly KubernetesObject[]): Promise<Change[]> {
+  return putObjects(connected, earlier.filter((object) => !isConfiguration(object)).map(portable));
+}
+
+/** Our own webhook refused the write, or could not be called about it. */
+export function isBlockedByOwnWebhook(error: unknown): boolean {
+  return error instanceof ApiError && /webhook "[^"]+\.pratique\.internal"/.test(error.message);
+}
+
+function isUpToDate(stored: KubernetesObject, wanted: KubernetesObject): boolean {
+  const withoutDefaults = (object: KubernetesObject): unknown =>
+    JSON.parse(stringifyJson(object), (key, value) => (isDefault(key, value) ? undefined : value));
+  return equalJson(withoutDefaults(stored), withoutDefaults(replacement(stored, wanted)));
+}
+
+/** What the API server fills in, or leaves out, in the objects that we write. */
+function isDefault(key: string, value: unknown): boolean {
+  const isEmpty = typeof value === 'object' && Object.keys(value ?? {}).length === 0;
+  return isEmpty || (key === 'matchPolicy' && value === 'Equivalent');
 }
 
 function replacement(stored: KubernetesObject, wanted: KubernetesObject): KubernetesObject {

@@ -73,7 +73,7 @@ async function probePhase(
       return fail(
         'probe',
         `the endpoint ${stateFailure}`,
-        `check the cluster's "state": its server, CA and stored token`,
+        `check the cluster's "state": its server, CA and stored token. A reader that was made again needs a new token`,
       );
     if (receipt?.drift) {
       return fail(

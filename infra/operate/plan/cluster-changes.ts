@@ -2,9 +2,9 @@
 
 import { inForceIn, policiesOf } from '../../../lib/fleet/exceptions.ts';
 import { equalJson } from '../../../lib/json/json.ts';
-import { layoutOf } from '../../deploy/edits/layout.ts';
-import { describeEdit, unsafeEdits } from '../../deploy/edits/unsafe-edits.ts';
+import { carry } from '../../deploy/builds/carry.ts';
 import { clusterObjects } from '../../deploy/manifests/cluster-objects.ts';
+import { demandsOf, layoutOf } from '../../deploy/manifests/layout.ts';
 import { endpointOf, lastStage, stageOf } from '../../project/stages.ts';
 import type { Side } from './verdicts.ts';
 
@@ -45,7 +45,7 @@ export function endingExceptions(before: Side, after: Side): EndingException[] {
   });
 }
 
-export function unsafeEditsBetween(before: Side, after: Side): string[] {
-  const layout = ({ project, fleet, cluster }: Side): ReturnType<typeof layoutOf> => layoutOf(project, fleet, cluster);
-  return unsafeEdits(layout(before), layout(after)).map(describeEdit);
+/** Why the earlier plan would go on judging the cluster until its apply, if it would. */
+export function obstacleBetween(before: Side, after: Side): string | undefined {
+  return carry(layoutOf(before.fleet, before.cluster).layout, demandsOf(after.fleet, after.cluster)).obstacle;
 }

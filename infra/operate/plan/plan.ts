@@ -6,12 +6,7 @@ import type { StateSource } from '../../../lib/cluster/state.ts';
 import type { KubernetesObject } from '../../../lib/kubernetes/types.ts';
 import type { Source } from '../../input/source.ts';
 import type { ClusterEntry } from '../../project/fleet-schema.ts';
-import {
-  type EndingException,
-  endingExceptions,
-  isConfigurationChanged,
-  unsafeEditsBetween,
-} from './cluster-changes.ts';
+import { type EndingException, endingExceptions, isConfigurationChanged, obstacleBetween } from './cluster-changes.ts';
 import { type ChangeKind, differencesBetween, type ObjectChange } from './object-changes.ts';
 import { liveObjects, snapshotObjects } from './stored-objects.ts';
 import { judgeManifests, judgeStored, type Side, untouched, type Version } from './verdicts.ts';
@@ -24,7 +19,8 @@ export interface ClusterPlan extends Record<ChangeKind, ObjectChange[]> {
   /** How many objects were compared. */
   judged: number;
   endingExceptions: EndingException[];
-  unsafeEdits: string[];
+  /** Why the deploy alone does not bring the change to the cluster. */
+  waitsForApply?: string;
   /** What could not be read. With any, the lists may be incomplete. */
   errors: string[];
 }
@@ -58,7 +54,7 @@ export function outlinePlan({ before, after }: PlanInputs, cluster: ClusterEntry
     mutatedDifferently: [],
     unevaluated: [],
     endingExceptions: old ? endingExceptions(old, now) : [],
-    unsafeEdits: old ? unsafeEditsBetween(old, now) : [],
+    waitsForApply: old && obstacleBetween(old, now),
     errors: [],
   };
 }

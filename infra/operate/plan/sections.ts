@@ -26,7 +26,7 @@ const objects =
 const plain = (subject: string): Item => ({ subject, details: [] });
 
 const SECTIONS: [title: string, isBad: boolean, itemsOf: (plan: ClusterPlan) => Item[]][] = [
-  ['Unsafe between deploy and apply', true, ({ unsafeEdits }) => unsafeEdits.map(plain)],
+  ['In force only after the apply', false, ({ waitsForApply }) => (waitsForApply ? [plain(waitsForApply)] : [])],
   ['Newly refused', true, objects('newlyDenied')],
   ['Allowed, but their Pods are newly refused', true, objects('podsNewlyDenied')],
   ['Newly allowed', false, objects('newlyAllowed')],

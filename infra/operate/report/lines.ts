@@ -13,6 +13,7 @@ export interface FailureLine {
   event: 'rejected' | 'fault';
   time: string;
   cluster?: string;
+  build?: string;
 }
 
 // Other keys are allowed throughout, so that a log of a newer build can be read.

@@ -11,6 +11,9 @@ import { listFiles } from '../../input/files.ts';
 export interface CloudWatchQuery {
   logGroups: readonly string[];
   region?: string;
+  profile?: string;
+  /** Before the first deploy there are no log groups. */
+  mayBeMissing?: boolean;
   since: number;
   until?: number;
   /** Only lines with this word are fetched. */
@@ -38,13 +41,15 @@ function open(path: string): Readable {
 export async function* readCloudWatch({
   logGroups,
   region,
+  profile,
+  mayBeMissing,
   since,
   until,
   containing,
 }: CloudWatchQuery): AsyncGenerator<string> {
   silenceSdkWarning();
   const { CloudWatchLogsClient, paginateFilterLogEvents } = await import('@aws-sdk/client-cloudwatch-logs');
-  const client = new CloudWatchLogsClient({ region });
+  const client = new CloudWatchLogsClient({ region, profile });
   for (const logGroupName of logGroups) {
     const query = { logGroupName, startTime: since, endTime: until, filterPattern: `"${containing ?? 'event'}"` };
     try {
@@ -53,6 +58,7 @@ export async function* readCloudWatch({
       }
     } catch (error) {
       const { name, message } = error as Error;
+      if (mayBeMissing && name === 'ResourceNotFoundException') continue;
       const help =
         name === 'ResourceNotFoundException'
           ? 'check --stack and --region'

@@ -1,7 +1,5 @@
 // The clusters as a rollout finds them, before it changes anything.
 
-import type { KubernetesClient } from '../../../lib/cluster/client.ts';
-import type { Fleet } from '../../../lib/fleet/fleet.ts';
 import { appliedTarget, readApplied } from '../../../lib/installation/applied.ts';
 import type { StackDescription } from '../../deploy/aws/deployed-stack.ts';
 import { targetFor } from '../../deploy/manifests/cluster-objects.ts';
@@ -10,45 +8,21 @@ import { UserError } from '../../input/diagnostics.ts';
 import { connect } from '../../kubernetes/kubeconfig/connect.ts';
 import { possiblyDeparting } from '../../project/departing-clusters.ts';
 import type { ClusterEntry, Stage } from '../../project/fleet-schema.ts';
-import type { Project } from '../../project/project.ts';
-import { endpointOf, stageOf } from '../../project/stages.ts';
+import { stageOf } from '../../project/stages.ts';
 import { pullTokens, urlTokenFor } from '../../project/tokens.ts';
 import { sideBySide } from '../../terminal/side-by-side.ts';
+import { readCheckpoint } from '../installation/checkpoint.ts';
 import { refuseOtherCluster } from '../installation/installation.ts';
-import { readCheckpoint } from './checkpoint.ts';
-import type { Tolerance } from './signals.ts';
+import type { RolloutContext } from './cluster-member.ts';
+import { addressOptions, ClusterMember } from './cluster-member.ts';
 import type { Stacks } from './stacks.ts';
 
-export interface RolloutSettings {
-  project: Project;
-  fleet: Fleet;
-  stacks: Stacks;
-  kubeconfig?: string;
-  caFile?: string;
-  watchMs: number;
-  tolerance: Tolerance;
-  skipUnreachable?: boolean;
-  say(line: string): void;
-}
-
-export interface Member {
-  cluster: ClusterEntry;
-  client: KubernetesClient;
-  context: string;
-}
-
-/** A stack's own URL counts only where the fleet file gives the stage no address. */
-export function addressOptions(
-  { project, caFile }: RolloutSettings,
-  stage: Stage,
-  { url }: StackDescription,
-): TargetOptions {
-  const endpoint = endpointOf(project.fleet.value, stage);
-  return { url: endpoint.url || endpoint.domain ? undefined : url, caFile };
-}
-
 /** By stage. Throws if one cannot be reached or has no token here, unless that is allowed. */
-export async function findMembers(settings: RolloutSettings, stages: readonly Stage[]): Promise<Map<Stage, Member[]>> {
+export async function findMembers(
+  settings: RolloutContext,
+  stages: readonly Stage[],
+  { skipUnreachable, needsTokens }: { skipUnreachable?: boolean; needsTokens: boolean },
+): Promise<Map<Stage, ClusterMember[]>> {
   const { project, say } = settings;
   const { value: file } = project.fleet;
   const inStages = file.clusters.filter((cluster) => stages.includes(stageOf(file, cluster)));
@@ -57,6 +31,7 @@ export async function findMembers(settings: RolloutSettings, stages: readonly St
   const outcomes = await sideBySide(inStages.filter(canCall), 'Connecting', async (cluster) => {
     const member = await reach(settings, cluster);
     refuseOtherCluster({ project, cluster, applied: await readApplied(member.client) });
+    if (!needsTokens) return member;
     await pullTokens(project.dir, file.tokens, cluster);
     urlTokenFor(project.dir, cluster);
     return member;
@@ -64,7 +39,7 @@ export async function findMembers(settings: RolloutSettings, stages: readonly St
   const failures = outcomes.flatMap(({ cluster, failure }) =>
     failure ? { ...failure, message: `${cluster.name}: ${failure.message}` } : [],
   );
-  if (failures.length > 0 && !settings.skipUnreachable) {
+  if (failures.length > 0 && !skipUnreachable) {
     const last = {
       message: 'nothing was changed',
       help: 'with --skip-unreachable, such clusters get the new build and keep their configurations',
@@ -78,11 +53,12 @@ export async function findMembers(settings: RolloutSettings, stages: readonly St
 
 /** The clusters of other stages that this stage's stack serves, and that are not known to have left it for good. */
 export async function findDeparting(
-  settings: RolloutSettings,
+  settings: RolloutContext,
+  stacks: Stacks,
   stage: Stage,
   stack: StackDescription,
 ): Promise<string[]> {
-  const { project, stacks } = settings;
+  const { project } = settings;
   const { value: file } = project.fleet;
   const candidates = stack.release ? possiblyDeparting(file, stage, stack.clusters).filter(canCall) : [];
   const homes = new Map<Stage, TargetOptions>();
@@ -104,7 +80,10 @@ function canCall({ credentials }: ClusterEntry): boolean {
   return Boolean(credentials?.length);
 }
 
-async function reach({ kubeconfig }: RolloutSettings, cluster: ClusterEntry): Promise<Member> {
-  const { client, context } = await connect({ kubeconfig, context: cluster.context ?? cluster.name });
-  return { cluster, client, context };
+async function reach(settings: RolloutContext, cluster: ClusterEntry): Promise<ClusterMember> {
+  const { client, context } = await connect({
+    kubeconfig: settings.kubeconfig,
+    context: cluster.context ?? cluster.name,
+  });
+  return new ClusterMember(settings, cluster, client, context);
 }

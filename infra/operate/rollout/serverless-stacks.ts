@@ -1,13 +1,14 @@
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { StackDescription } from '../../deploy/aws/deployed-stack.ts';
+import type { RolloutFacts } from '../../deploy/builds/rollout-facts.ts';
 import { UserError } from '../../input/diagnostics.ts';
 import type { FleetFile, Stage } from '../../project/fleet-schema.ts';
 import { lastStage } from '../../project/stages.ts';
-import { type CloudWatchQuery, readCloudWatch } from '../report/sources.ts';
+import { readCloudWatch } from '../report/sources.ts';
+import type { FunctionsPlace } from './crashes.ts';
+import { countCrashes } from './crashes.ts';
 import { jsonIn, outputOf, relay, type Stacks } from './stacks.ts';
-
-type LogPlace = Pick<CloudWatchQuery, 'logGroups' | 'region'>;
 
 const SERVICE_FILES = ['yml', 'yaml', 'json', 'js', 'cjs', 'mjs', 'ts'].map((ending) => `serverless.${ending}`);
 
@@ -16,7 +17,8 @@ export class ServerlessStacks implements Stacks {
   readonly #serviceDir: string;
   readonly #program: string;
   readonly #last: Stage;
-  readonly #logs = new Map<Stage, LogPlace>();
+  readonly #places = new Map<Stage, FunctionsPlace>();
+  readonly #isDeployed = new Set<Stage>();
 
   constructor(projectDir: string, fleet: Pick<FleetFile, 'stages'>, program?: string) {
     const service = findUpwards(projectDir, SERVICE_FILES);
@@ -28,30 +30,53 @@ export class ServerlessStacks implements Stacks {
   }
 
   async describe(stage: Stage): Promise<StackDescription> {
-    const { logGroups, region, ...stack } = await jsonIn<StackDescription & LogPlace>(
+    const { functions, region, profile, ...stack } = await jsonIn<StackDescription & FunctionsPlace>(
       this.#run(stage, ['pratique-stack']),
       'serverless',
     );
-    this.#logs.set(stage, { logGroups, region });
+    this.#places.set(stage, { functions, region, profile });
+    if (stack.release) this.#isDeployed.add(stage);
     return stack;
   }
 
-  deploy(stage: Stage, departing: readonly string[]): Promise<void> {
-    return relay(this.#run(stage, ['deploy'], departing));
+  deploy(stage: Stage, departing: readonly string[], facts: RolloutFacts): Promise<void> {
+    return relay(this.#run(stage, ['deploy'], departing, facts));
   }
 
+  /** The plugin takes the newest credentials from the stack. */
   rollBack(stage: Stage, release: string): Promise<void> {
     return relay(this.#run(stage, ['rollback', '--timestamp', release]));
   }
 
   async *log(stage: Stage, since: number, until: number): AsyncGenerator<string> {
-    if (!this.#logs.has(stage)) await this.describe(stage);
-    yield* readCloudWatch({ ...(this.#logs.get(stage) as LogPlace), since, until });
+    const { functions, region, profile } = await this.#placeOf(stage);
+    const logGroups = functions.map((name) => `/aws/lambda/${name}`);
+    yield* readCloudWatch({ logGroups, region, profile, since, until, mayBeMissing: !this.#isDeployed.has(stage) });
   }
 
-  #run(stage: Stage, args: readonly string[], departing?: readonly string[]): AsyncIterable<string> {
+  async crashes(stage: Stage, since: number): Promise<number> {
+    return countCrashes(await this.#placeOf(stage), since);
+  }
+
+  async checkAccess(stage: Stage): Promise<void> {
+    const now = Date.now();
+    for await (const _ of this.log(stage, now, now));
+    await this.crashes(stage, now - 120_000);
+  }
+
+  async #placeOf(stage: Stage): Promise<FunctionsPlace> {
+    if (!this.#places.has(stage)) await this.describe(stage);
+    return this.#places.get(stage) as FunctionsPlace;
+  }
+
+  #run(
+    stage: Stage,
+    args: readonly string[],
+    departing?: readonly string[],
+    facts?: RolloutFacts,
+  ): AsyncIterable<string> {
     const choice = stage === this.#last ? [] : ['--stage', stage.name];
-    return outputOf([this.#program, ...args, ...choice], this.#serviceDir, departing);
+    return outputOf([this.#program, ...args, ...choice], this.#serviceDir, departing, facts);
   }
 }
 

@@ -2,6 +2,8 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import type { StackDescription } from '../../deploy/aws/deployed-stack.ts';
+import type { RolloutFacts } from '../../deploy/builds/rollout-facts.ts';
+import { ROLLOUT_VARIABLE } from '../../deploy/builds/rollout-facts.ts';
 import { UserError } from '../../input/diagnostics.ts';
 import { DEPARTING_VARIABLE } from '../../project/departing-clusters.ts';
 import type { Stage } from '../../project/fleet-schema.ts';
@@ -11,10 +13,14 @@ import { shellLine } from '../../terminal/shell.ts';
 export interface Stacks {
   describe(stage: Stage): Promise<StackDescription>;
   /** Resolves once the new build answers. `departing` are clusters of other stages that it must serve too. */
-  deploy(stage: Stage, departing: readonly string[]): Promise<void>;
-  rollBack(stage: Stage, release: string): Promise<void>;
+  deploy(stage: Stage, departing: readonly string[], facts: RolloutFacts): Promise<void>;
+  rollBack(stage: Stage, release: string, facts: RolloutFacts): Promise<void>;
   /** Lines of the decision log. It may give more than the time asked for. */
   log(stage: Stage, since: number, until: number): AsyncIterable<string>;
+  /** How many calls ended with no line in the log: those that timed out, crashed or were throttled. */
+  crashes?(stage: Stage, since: number): Promise<number>;
+  /** Throws unless `log` and `crashes` may be read. */
+  checkAccess?(stage: Stage): Promise<void>;
 }
 
 /** Stages that a program of the user's runs, such as `pratique serve` behind a load balancer. */
@@ -31,12 +37,12 @@ export class DrivenStacks implements Stacks {
     return jsonIn(outputOf([this.#program, 'describe', name], this.#cwd), this.#program);
   }
 
-  deploy({ name }: Stage, departing: readonly string[]): Promise<void> {
-    return relay(outputOf([this.#program, 'deploy', name], this.#cwd, departing));
+  deploy({ name }: Stage, departing: readonly string[], facts: RolloutFacts): Promise<void> {
+    return relay(outputOf([this.#program, 'deploy', name], this.#cwd, departing, facts));
   }
 
-  rollBack({ name }: Stage, release: string): Promise<void> {
-    return relay(outputOf([this.#program, 'rollback', name, release], this.#cwd));
+  rollBack({ name }: Stage, release: string, facts: RolloutFacts): Promise<void> {
+    return relay(outputOf([this.#program, 'rollback', name, release], this.#cwd, undefined, facts));
   }
 
   log({ name }: Stage, since: number): AsyncIterable<string> {
@@ -49,9 +55,10 @@ export async function* outputOf(
   words: readonly string[],
   cwd: string,
   departing?: readonly string[],
+  facts?: RolloutFacts,
 ): AsyncGenerator<string> {
   const [program = '', ...args] = words;
-  const env = { ...process.env, [DEPARTING_VARIABLE]: departing?.join(',') };
+  const env = { ...process.env, [DEPARTING_VARIABLE]: departing?.join(','), [ROLLOUT_VARIABLE]: JSON.stringify(facts) };
   const child = spawn(program, args, { cwd, env, stdio: ['ignore', 'pipe', 'inherit'] });
   const ended = once(child, 'close').then(
     ([code]) => code !== 0 && `${shellLine(words)} failed`,

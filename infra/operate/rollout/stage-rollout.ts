@@ -1,218 +1,229 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { allWebhooks, readApplied } from '../../../lib/installation/applied.ts';
-import { isConfiguration } from '../../../lib/installation/names.ts';
+// One stage's way through a rollout. Every step may be taken again, so a new run needs only the checkpoints.
+
+import type { Credential } from '../../../lib/fleet/definition.ts';
+import type { Webhook } from '../../../lib/installation/applied.ts';
+import { HINTS } from '../../../lib/installation/names.ts';
+import { readScope } from '../../../lib/installation/scope.ts';
 import { webhookAddress } from '../../../lib/installation/url.ts';
 import type { KubernetesObject } from '../../../lib/kubernetes/types.ts';
 import type { StackDescription } from '../../deploy/aws/deployed-stack.ts';
-import { layoutOf } from '../../deploy/edits/layout.ts';
-import { describeEdit, unsafeUnderS1 } from '../../deploy/edits/unsafe-edits.ts';
-import { readerObjectsFor } from '../../deploy/manifests/reader-role.ts';
 import { UserError } from '../../input/diagnostics.ts';
 import type { Stage } from '../../project/fleet-schema.ts';
 import { failureOf, sideBySide } from '../../terminal/side-by-side.ts';
-import { plural } from '../../terminal/words.ts';
-import { applyTo, probe, wantedObjects } from '../apply/apply.ts';
-import { deployedBuild } from '../apply/status.ts';
-import type { Diagnosis } from '../installation/diagnosis.ts';
-import { isFailure } from '../installation/diagnosis.ts';
-import type { Installation } from '../installation/installation.ts';
-import { examine } from '../installation/installation.ts';
-import { portable, pruneObjects, putObjects, readOwnObjects, restoreObjects } from '../installation/own-objects.ts';
-import { type Checkpoint, readCheckpoint, removeCheckpoint, type StageOrigin, writeCheckpoint } from './checkpoint.ts';
-import { addressOptions, findDeparting, type Member, type RolloutSettings } from './members.ts';
-import { rightsOfBoth } from './rights.ts';
-import { Signals } from './signals.ts';
+import type { Checkpoint, StageOrigin } from '../installation/checkpoint.ts';
+import { Regressions } from './regressions.ts';
+import type { Stacks } from './stacks.ts';
+import { Undecided, type WatchSettings, watchLog } from './watch.ts';
 
 export interface StageResult {
-  result: 'rolled out' | 'unchanged' | 'rolled back';
-  /** Why it was rolled back. */
+  result: 'rolled out' | 'unchanged' | 'rolled back' | 'undecided';
+  /** Why it was rolled back, or is undecided. */
   reasons: string[];
+  /** What the user must still revert, where a GitOps tool applies the objects. */
+  revert?: string[];
 }
 
-const MIN_BASELINE_MS = 15 * 60_000;
-const MAX_POLL_MS = 15_000;
-const BUILD_WAIT_MS = 60_000;
+/** One cluster, as far as a rollout acts on it. */
+export interface Member {
+  name: string;
+  readCheckpoint(): Promise<Checkpoint | undefined>;
+  writeCheckpoint(checkpoint: Checkpoint): Promise<void>;
+  removeCheckpoint(): Promise<void>;
+  ownObjects(): Promise<KubernetesObject[]>;
+  /** The newest build of the endpoint, where that can be known. */
+  runningBuild(stack: StackDescription): Promise<string | undefined>;
+  /** Waits until the new build answers. */
+  awaitBuild(stack: StackDescription, isFirst: boolean): Promise<void>;
+  /** Throws if the cluster's calls do not get through. Gives whether one was made, and so is in the log. */
+  probe(stack: StackDescription): Promise<boolean>;
+}
 
-/** One stage's way through a rollout. Every step may be taken again, so a new run needs only the checkpoints. */
-export class StageRollout {
-  readonly #settings: RolloutSettings;
+/** How a stage's clusters come by their objects. */
+export interface Delivery<M extends Member> {
+  /** How long `deliver` may wait for others. */
+  waitMs: number;
+  /** Before the deploy. */
+  prepare?(member: M): Promise<void>;
+  /** Ends once every cluster holds its new objects, and gives whether any had others. */
+  deliver(members: readonly M[], stack: StackDescription, stage: Stage): Promise<boolean>;
+  /** Once the stage is found good. */
+  finish?(member: M, stack: StackDescription): Promise<void>;
+  /** Before the stack goes back. Gives what is left for the user to revert. */
+  takeBack(member: M, earlier: readonly KubernetesObject[]): Promise<string | undefined>;
+  /** After the stack has gone back. */
+  finishTakingBack?(member: M, earlier: readonly KubernetesObject[]): Promise<void>;
+}
+
+export interface StageSettings<M extends Member> extends WatchSettings {
+  stacks: Stacks;
+  delivery: Delivery<M>;
+  buildId: string;
+  /** Of every cluster in the fleet file. */
+  credentials: Record<string, readonly Credential[]>;
+  findDeparting(stack: StackDescription): Promise<string[]>;
+  lock: { readonly loss: string | undefined };
+}
+
+/** For the deploy, the applies and a late log. Past it, the endpoint stops asking the baseline. */
+const SLACK_MS = 3_600_000;
+
+export class StageRollout<M extends Member> {
+  readonly #settings: StageSettings<M>;
   readonly #stage: Stage;
-  readonly #members: readonly Member[];
-  readonly #earlier = new Map<Member, KubernetesObject[]>();
+  readonly #members: readonly M[];
+  readonly #earlier = new Map<M, KubernetesObject[]>();
   #stack: StackDescription = {};
-  /** When this run's deploy ended. Until then the log may be that of an earlier try. */
-  #deployedAt = 0;
 
-  constructor(settings: RolloutSettings, stage: Stage, members: readonly Member[]) {
+  constructor(settings: StageSettings<M>, stage: Stage, members: readonly M[]) {
     this.#settings = settings;
     this.#stage = stage;
     this.#members = members;
   }
 
   async run(): Promise<StageResult> {
-    this.#stack = await this.#settings.stacks.describe(this.#stage);
-    const departing = await findDeparting(this.#settings, this.#stage, this.#stack);
+    const { stacks, delivery, buildId, findDeparting } = this.#settings;
+    this.#stack = await stacks.describe(this.#stage);
+    await stacks.checkAccess?.(this.#stage);
+    const departing = await findDeparting(this.#stack);
     const { origin, isResumed } = await this.#checkpoint();
-    let isChanged: boolean;
-    try {
-      isChanged = (await this.#advance(departing)) || isResumed || this.#stack.release !== origin.release;
-      if (isChanged) await this.#watch(origin);
-    } catch (error) {
-      const reasons =
-        error instanceof UserError ? error.diagnostics.map(({ message }) => message) : [failureOf(error).message];
-      await this.#rollBack(origin, reasons);
-      return { result: 'rolled back', reasons };
+    if (origin.failure) {
+      const ended = await this.#rollBack(origin, origin.failure);
+      return origin.builds.at(-1) === buildId ? ended : this.run();
     }
-    await this.#each(async (member) => {
-      const wanted = await wantedObjects(await this.#examine(member));
-      await putObjects(
-        member,
-        wanted.filter((object) => !isConfiguration(object)),
-      );
-      await pruneObjects(member, await readOwnObjects(member), wanted);
-      await removeCheckpoint(member);
-    });
+
+    let isChanged = isResumed;
+    let reasons: string[];
+    try {
+      await this.#deploy(origin, departing);
+      const since = Date.now();
+      this.#demandLock();
+      if (await delivery.deliver(this.#members, this.#stack, this.#stage)) isChanged = true;
+      isChanged ||= this.#stack.release !== origin.release;
+      reasons = isChanged ? await this.#watch(origin, since) : [];
+      this.#demandLock();
+    } catch (error) {
+      if (error instanceof Undecided) return { result: 'undecided', reasons: [error.message] };
+      reasons =
+        error instanceof UserError ? error.diagnostics.map(({ message }) => message) : [failureOf(error).message];
+    }
+    if (reasons.length > 0) return this.#rollBack(origin, reasons);
+    await this.#each(async (member) => delivery.finish?.(member, this.#stack));
+    await this.#each((member) => member.removeCheckpoint());
     return { result: isChanged ? 'rolled out' : 'unchanged', reasons: [] };
   }
 
   /** Records where to go back to, or takes that from a run that did not finish. */
   async #checkpoint(): Promise<{ origin: StageOrigin; isResumed: boolean }> {
+    const { buildId, say } = this.#settings;
     const { name: stage } = this.#stage;
     const { release } = this.#stack;
-    const [first] = this.#members;
-    const running = release && first ? await deployedBuild(await this.#examine(first)) : undefined;
+    const running = release ? await this.#members[0]?.runningBuild(this.#stack) : undefined;
+    const found = await this.#each((member) => member.readCheckpoint());
+    const unfinished = found.flatMap((each) => (each?.origin.stage === stage ? each.origin : []));
     // If someone has deployed by other means since, it is older than what there is to go back to.
-    const holds = (found: Checkpoint | undefined): found is Checkpoint =>
-      found?.origin.stage === stage &&
-      (!running || found.origin.release === release || found.origin.builds.includes(running));
-    const found = await this.#each(readCheckpoint);
-    const resumed = found.find(holds)?.origin;
-    if (resumed) this.#say(`going on with the rollout of ${new Date(resumed.time).toISOString()}`);
-    const base = resumed ?? { stage, release, time: Date.now(), builds: running ? [running] : [] };
-    const origin = { ...base, builds: [...new Set([...base.builds, this.#settings.fleet.definition.buildId])] };
+    const inForce = unfinished.filter((each) => !running || each.release === release || each.builds.includes(running));
+    // Another build starts from what runs now, so that a failure goes back one release and never two.
+    const resumed = inForce.find(({ failure }) => failure) ?? inForce.find(({ builds }) => builds.at(-1) === buildId);
+    const [other] = resumed ? [resumed] : unfinished;
+    if (other)
+      say(`${resumed ? 'going on with' : 'starting over from'} the rollout of ${new Date(other.time).toISOString()}`);
+    const origin = resumed ?? { stage, release, time: Date.now(), builds: [...(running ? [running] : []), buildId] };
     await this.#each(async (member) => {
       const own = found[this.#members.indexOf(member)];
-      const objects = holds(own) ? own.objects : (await readOwnObjects(member)).map(portable);
-      this.#earlier.set(member, objects);
-      await writeCheckpoint(member, { origin, objects });
+      this.#earlier.set(member, own?.origin.time === origin.time ? own.objects : await member.ownObjects());
+      await this.#record(member, origin);
     });
     return { origin, isResumed: resumed !== undefined };
   }
 
-  /** Whether any cluster changed. */
-  async #advance(departing: readonly string[]): Promise<boolean> {
-    const { project, fleet, stacks } = this.#settings;
-    const warnings = await this.#each(async (member) => {
-      const { cluster, client } = member;
-      await putObjects(member, rightsOfBoth(await readOwnObjects(member), readerObjectsFor(project, cluster)));
-      const scopes = allWebhooks(await readApplied(client)).flatMap((webhook) => webhookAddress(webhook).scope ?? []);
-      return scopes.some((scope) => scope.startsWith('s1.')) ? unsafeUnderS1(layoutOf(project, fleet, cluster)) : [];
+  async #deploy({ time }: StageOrigin, departing: readonly string[]): Promise<void> {
+    const { stacks, delivery, buildId, watchMs, say } = this.#settings;
+    const applied = await this.#each(async (member) => {
+      await delivery.prepare?.(member);
+      const earlier = layoutsIn(this.#earlier.get(member) ?? []);
+      // One that held nothing before the rollout has no baseline, whatever an earlier try has given it.
+      return [member.name, earlier.length > 0 ? [...earlier, ...layoutsIn(await member.ownObjects())] : []] as const;
     });
-    for (const warning of new Set(warnings.flat().map(describeEdit))) this.#say(`warning: ${warning}`);
-
-    this.#say(
-      `deploying build ${fleet.definition.buildId}${departing.length > 0 ? `, also for ${departing.join(', ')}` : ''}`,
-    );
+    say(`deploying build ${buildId}${departing.length > 0 ? `, also for ${departing.join(', ')}` : ''}`);
     const isFirst = !this.#stack.release;
-    await stacks.deploy(this.#stage, departing);
-    this.#deployedAt = Date.now();
-    this.#stack = await stacks.describe(this.#stage);
-
-    this.#say(`applying to ${plural(this.#members.length, 'cluster')}`);
-    const results = await this.#each(async (member) => {
-      const installation = await this.#examine(member);
-      await awaitBuild(installation, isFirst);
-      const wanted = await wantedObjects(installation);
-      const objects = [...rightsOfBoth(await readOwnObjects(member), wanted), ...wanted.filter(isConfiguration)];
-      const { result, checks } = await applyTo(installation, objects);
-      this.#demandHealth(member, checks);
-      return result;
+    const watch = { since: time, until: Date.now() + delivery.waitMs + watchMs + SLACK_MS };
+    this.#demandLock();
+    await stacks.deploy(this.#stage, departing, {
+      applied: Object.fromEntries(applied),
+      watch: watchMs > 0 ? watch : undefined,
     });
-    return results.includes('applied');
+    this.#stack = await stacks.describe(this.#stage);
+    await this.#each((member) => member.awaitBuild(this.#stack, isFirst));
   }
 
-  /** Throws when the log, or a last probe, shows trouble. */
-  async #watch({ release, time }: StageOrigin): Promise<void> {
-    const { stacks, watchMs, tolerance } = this.#settings;
-    if (watchMs === 0) return;
-    const read = (since: number, until: number): Promise<Signals> =>
-      Signals.of(stacks.log(this.#stage, since, until), since, until);
-    const end = Date.now() + watchMs;
-    this.#say(`watching the decision log for ${watchMs / 1000} s`);
-    const before = release ? await read(time - Math.max(watchMs, MIN_BASELINE_MS), time) : new Signals();
-    for (;;) {
-      const isLast = Date.now() >= end;
-      const since = await read(this.#deployedAt, Date.now());
-      const jumps = since.jumpsSince(before, tolerance);
-      if (jumps.length > 0) throw new UserError(jumps.map((message) => ({ severity: 'error', message })));
-      if (isLast) {
-        this.#say(
-          since.calls > 0
-            ? `${plural(since.calls, 'call')}, and no jump in denials or errors`
-            : 'warning: no call came in that time',
-        );
-        break;
-      }
-      await sleep(Math.max(0, Math.min(watchMs / 10, MAX_POLL_MS, end - Date.now())));
-    }
-    await this.#each(async (member) => this.#demandHealth(member, await probe(await this.#examine(member), false)));
+  async #watch({ builds }: StageOrigin, since: number): Promise<string[]> {
+    const { buildId, watchMs, say } = this.#settings;
+    if (watchMs === 0) return [];
+    say(`watching the decision log for ${watchMs / 1000} s`);
+    const regressions = new Regressions(buildId, builds.length > 1 && builds[0] === buildId);
+    const mark = async (): Promise<boolean> => (await this.#each((member) => member.probe(this.#stack))).includes(true);
+    const reasons = await watchLog(this.#settings, this.#stage, since, regressions, mark);
+    if (regressions.lacksBaseline)
+      say('warning: no earlier build could be asked about some requests, so those count as new');
+    return reasons;
   }
 
-  /** The configurations go first, since the earlier build may not know a cluster or its token. Rights go last. */
-  async #rollBack({ release }: StageOrigin, reasons: readonly string[]): Promise<void> {
-    const { stacks } = this.#settings;
-    for (const reason of reasons) this.#say(reason);
-    this.#say('rolling back');
-    const restore = (isWanted: (object: KubernetesObject) => boolean): Promise<unknown> =>
-      this.#each((member) => restoreObjects(member, this.#earlier.get(member) ?? [], isWanted));
+  /** The configurations go first, since they bring the earlier plan back at once where the layout has changed. */
+  async #rollBack(origin: StageOrigin, reasons: string[]): Promise<StageResult> {
+    const { stacks, delivery, credentials, lock, say } = this.#settings;
+    if (lock.loss) return { result: 'undecided', reasons: [...reasons, lock.loss] };
+    for (const reason of reasons) say(reason);
+    say('rolling back');
+    const earlier = (member: M): KubernetesObject[] => this.#earlier.get(member) ?? [];
     // A cluster that is out of reach must not keep the bad build in force for the others.
-    const unrestored = await restore(isConfiguration).then(
-      () => undefined,
-      (error: unknown) => error,
-    );
+    const [takenBack] = await Promise.allSettled([
+      this.#each(async (member) => {
+        await this.#record(member, { ...origin, failure: reasons });
+        return delivery.takeBack(member, earlier(member));
+      }),
+    ]);
+    const { release } = origin;
     if (release && (await stacks.describe(this.#stage)).release !== release)
-      await stacks.rollBack(this.#stage, release);
-    if (unrestored) throw unrestored;
-    await restore((object) => !isConfiguration(object));
-    await this.#each(removeCheckpoint);
+      await stacks.rollBack(this.#stage, release, { credentials });
+    if (takenBack.status === 'rejected') throw takenBack.reason;
+    await this.#each(async (member) => delivery.finishTakingBack?.(member, earlier(member)));
+    await this.#each((member) => member.removeCheckpoint());
+    const revert = takenBack.value.flatMap((each) => each ?? []);
+    return { result: 'rolled back', reasons, ...(revert.length > 0 && { revert }) };
   }
 
-  #demandHealth({ cluster }: Member, checks: readonly Diagnosis[]): void {
-    const failure = checks.find(isFailure);
-    if (failure) throw new UserError(failure.message, failure.fix);
-    for (const { status, message } of checks) if (status === 'warn') this.#say(`warning: ${cluster.name}: ${message}`);
+  #record(member: M, origin: StageOrigin): Promise<void> {
+    return member.writeCheckpoint({ origin, objects: this.#earlier.get(member) ?? [] });
   }
 
-  #examine({ cluster, client, context }: Member): Promise<Installation> {
-    const { project, fleet, kubeconfig } = this.#settings;
-    const options = { ...addressOptions(this.#settings, this.#stage, this.#stack), kubeconfig, context };
-    return examine({ project, fleet, cluster, client, options });
+  #demandLock(): void {
+    const { loss } = this.#settings.lock;
+    if (loss) throw new Undecided(loss);
   }
 
-  /** Lets every cluster finish, and then throws if any failed. */
-  async #each<T>(work: (member: Member) => Promise<T>): Promise<T[]> {
-    const named = this.#members.map((member) => ({ name: member.cluster.name, member }));
-    const outcomes = await sideBySide(named, undefined, ({ member }) => work(member));
-    const failures = outcomes.flatMap(({ cluster: { name }, failure }) =>
-      failure ? { severity: 'error' as const, message: `${name}: ${failure.message}`, help: failure.help } : [],
-    );
-    if (failures.length > 0) throw new UserError(failures);
-    return outcomes.map(({ value }) => value as T);
-  }
-
-  #say(line: string): void {
-    this.#settings.say(this.#stage.name ? `${this.#stage.name}: ${line}` : line);
+  #each<T>(work: (member: M) => Promise<T>): Promise<T[]> {
+    return onEach(this.#members, work);
   }
 }
 
-/** An earlier build may answer for a moment after a deploy, and a new stack's name may take as long to resolve. */
-async function awaitBuild(installation: Installation, isFirst: boolean): Promise<void> {
-  const { buildId, target } = installation;
-  for (const end = Date.now() + BUILD_WAIT_MS; ; await sleep(2000)) {
-    const build = await deployedBuild(installation);
-    const isLate = Date.now() > end;
-    // Where this machine cannot ask, the probe is the judge.
-    if (build === buildId || (!build && (isLate || !isFirst))) return;
-    if (isLate) throw new UserError(`${target.baseUrl} runs build ${build}, not the new one`);
-  }
+/** Lets every cluster finish, and then throws if any failed. */
+export async function onEach<M extends Member, T>(
+  members: readonly M[],
+  work: (member: M) => Promise<T>,
+): Promise<T[]> {
+  const results = await sideBySide(members, undefined, work);
+  const failures = results.flatMap(({ cluster: { name }, failure }) =>
+    failure ? { severity: 'error' as const, message: `${name}: ${failure.message}`, help: failure.help } : [],
+  );
+  if (failures.length > 0) throw new UserError(failures);
+  return results.map(({ value }) => value as T);
+}
+
+/** The digests in the URLs of these objects, with '' for a URL of an earlier release. */
+export function layoutsIn(objects: readonly KubernetesObject[]): string[] {
+  const configurations = objects.filter(({ metadata }) => metadata.name !== HINTS) as { webhooks?: Webhook[] }[];
+  const scopes = configurations.flatMap(({ webhooks = [] }) =>
+    webhooks.map((webhook) => webhookAddress(webhook).scope),
+  );
+  return [...new Set(scopes.map((scope) => readScope(scope ?? '')?.layout ?? ''))];
 }

@@ -11,7 +11,7 @@ export interface BuildSettings {
   stage: string | undefined;
 }
 
-export interface Build {
+export interface ServedBuild {
   buildId: string;
   /** The project's folder, as an absolute path. */
   dir: string;
@@ -20,8 +20,8 @@ export interface Build {
 }
 
 export interface Attempt {
-  /** With each function's bundle by its name. Undefined where the diagnostics hold an error. */
-  build?: Build & { code: Record<string, string> };
+  /** With the text of each bundle, by its path. Undefined where the diagnostics hold an error. */
+  build?: ServedBuild & { files: Record<string, string> };
   diagnostics: readonly Diagnostic[];
   filesRead: readonly string[];
 }

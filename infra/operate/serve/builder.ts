@@ -1,14 +1,17 @@
 // The program that `attemptBuild` starts. It builds the project once, sends the result, and exits.
 
+import { buildProject } from '../../deploy/builds/build.ts';
+import { filesOf } from '../../deploy/builds/files.ts';
 import { type Diagnostic, diagnosticsOf } from '../../input/diagnostics.ts';
 import { filesRead } from '../../input/files.ts';
 import { namedDeparting } from '../../project/departing-clusters.ts';
-import { buildHandlers } from '../../project/handlers.ts';
 import { loadProject } from '../../project/load.ts';
 import { inStage } from '../../project/narrow.ts';
+import { FUNCTIONS } from '../../project/project.ts';
 import { buildIdOf } from '../../project/project-module.ts';
 import { findStage } from '../../project/stages.ts';
 import type { Attempt, BuildSettings } from './build.ts';
+import { deployLocally } from './kept-builds.ts';
 
 async function build({ projectDir, stage }: BuildSettings): Promise<Omit<Attempt, 'filesRead'>> {
   let warnings: readonly Diagnostic[] = [];
@@ -17,9 +20,14 @@ async function build({ projectDir, stage }: BuildSettings): Promise<Omit<Attempt
     warnings = whole.warnings;
     const project =
       stage === undefined ? whole : inStage(whole, findStage(whole.fleet.value, stage), namedDeparting() ?? []);
-    const { buildId, code } = await buildHandlers(project, buildIdOf(whole));
+    const { build: built } = await buildProject(project, buildIdOf(whole));
+    const { deployment, warnings: notes } = deployLocally(project.dir, stage, built);
+    const files = Object.assign({}, ...FUNCTIONS.map((name) => filesOf(deployment, name)));
     const open = project.fleet.value.clusters.find(({ credentials }) => !credentials?.length);
-    return { build: { buildId, code, dir: project.dir, openCluster: open?.name }, diagnostics: warnings };
+    return {
+      build: { buildId: built.id, files, dir: project.dir, openCluster: open?.name },
+      diagnostics: [...warnings, ...notes.map((message) => ({ severity: 'warning' as const, message }))],
+    };
   } catch (error) {
     const diagnostics = diagnosticsOf(error);
     if (!diagnostics) throw error;

@@ -1,6 +1,5 @@
 import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import { nameDigest } from '../../../lib/fleet/scope.ts';
 import { type Diagnostics, formatPosition } from '../../input/diagnostics.ts';
 import { filesRead, isManifestFile, listFiles } from '../../input/files.ts';
 import type { Source } from '../../input/source.ts';
@@ -122,20 +121,11 @@ export async function loadSources(
 }
 
 function checkNames(policies: readonly CatalogPolicy[], diagnostics: Diagnostics): void {
-  const byDigest = new Map<string, CatalogPolicy>();
+  const byName = new Map<string, CatalogPolicy>();
   for (const policy of policies) {
-    const other = byDigest.get(nameDigest(policy.name));
-    if (other) {
-      const clash =
-        other.name === policy.name
-          ? `another policy is named "${policy.name}"`
-          : `"${policy.name}" and "${other.name}" have the same digest in webhook URLs`;
-      diagnostics.error(
-        policy.at,
-        clash,
-        `rename this one, or the one at ${other.at ? formatPosition(other.at) : other.name}`,
-      );
-    }
-    byDigest.set(nameDigest(policy.name), policy);
+    const other = byName.get(policy.name);
+    const help = other && `rename this one, or the one at ${other.at ? formatPosition(other.at) : other.name}`;
+    if (other) diagnostics.error(policy.at, `another policy is named "${policy.name}"`, help);
+    byName.set(policy.name, policy);
   }
 }

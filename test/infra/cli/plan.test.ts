@@ -94,7 +94,7 @@ test("on a snapshot it groups by workload, and finds other mutations and a workl
   assert.match(stdout, /Mutated differently, in a:[\s\S]*pod\/alone .*\n {4}add \/metadata\/labels/);
 });
 
-test('it names an edit that is unsafe between deploy and apply, and what it could not evaluate', async () => {
+test('it names an edit that waits for the apply, and what it could not evaluate', async () => {
   const entry = (level, more = {}) => ({ name: 'pod-security', params: { level }, ...more });
   const after = { policies: [entry('restricted', { namespaceSelector: { matchLabels: { tier: 'apps' } } })] };
   const { code, stdout } = await planOf({ policies: [entry('baseline')] }, after, ['-f', 'pod.yaml'], {
@@ -103,7 +103,7 @@ test('it names an edit that is unsafe between deploy and apply, and what it coul
   assert.equal(code, 2);
   assert.match(
     stdout,
-    /Unsafe between deploy and apply[\s\S]*To be safe, first[\s\S]*Not evaluated[\s\S]*needs the labels/,
+    /In force only after the apply[\s\S]*has the namespace selector of "pod-security"[\s\S]*Not evaluated[\s\S]*needs the labels/,
   );
 });
 

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
-import { buildHandlers } from '../../../infra/project/handlers.ts';
+import { buildHandlers } from '../../../infra/deploy/builds/files.ts';
 import { loadProject } from '../../../infra/project/load.ts';
 import { pratique, projectFolder, ROOT } from '../../support/pratique.ts';
 

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { buildHandlers } from '../../../infra/project/handlers.ts';
+import { buildHandlers } from '../../../infra/deploy/builds/files.ts';
 import { loadProject } from '../../../infra/project/load.ts';
 import { readableBundles } from '../../support/handlers.ts';
 import { clusterPolicy, NEEDS_TEAM } from '../../support/kyverno.ts';

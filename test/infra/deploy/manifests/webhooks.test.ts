@@ -40,7 +40,7 @@ test('rules are as narrow as the policies, and leave out what is excluded', asyn
   ]);
   assert.equal(failurePolicy, 'Ignore');
   assert.deepEqual(namespaceSelector.matchExpressions[0].values, ['kube-node-lease', 'kube-system', 'no']);
-  assert.match(clientConfig.url, /^https:\/\/127\.0\.0\.1:8443\/validate\/test\/s2\.[^/]+$/);
+  assert.match(clientConfig.url, /^https:\/\/127\.0\.0\.1:8443\/validate\/test\/s3\.[^/]+$/);
 });
 
 test('equal selectors share a validating entry, and only neighbours share a mutating one', async () => {

@@ -5,7 +5,7 @@ import type { ClusterEntry } from '../../project/fleet-schema.ts';
 import { needsIn } from '../../project/needs.ts';
 import { FUNCTIONS, type Project } from '../../project/project.ts';
 import { shellLine } from '../../terminal/shell.ts';
-import { roleLogicalId } from '../aws/roles.ts';
+import { roleLogicalId } from './roles.ts';
 
 /** What must be done in AWS, once, before the functions can read a cluster whose state has `eks`. */
 export function eksAccessNotes(project: Project, cluster: ClusterEntry): string[] {

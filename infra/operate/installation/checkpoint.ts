@@ -1,7 +1,7 @@
 // What a rollout goes back to. It is kept in each cluster, so that a rollout that died on one machine ends on another.
 
 import { gunzipSync, gzipSync } from 'node:zlib';
-import { CHECKPOINT, MANAGED_BY, ownNamespaceIn } from '../../../lib/installation/names.ts';
+import { MANAGED_BY, ownNamespaceIn, ROLLOUT } from '../../../lib/installation/names.ts';
 import type { KubernetesObject, Secret } from '../../../lib/kubernetes/types.ts';
 import type { Connected } from '../installation/own-objects.ts';
 import { pruneObjects, putObjects, readOwnObject } from '../installation/own-objects.ts';
@@ -12,8 +12,10 @@ export interface StageOrigin {
   /** Absent if it had never been deployed. */
   release?: string;
   time: number;
-  /** The build that ran then, and those that rollouts have tried since. */
+  /** The build that ran then, if that is known, and the one that is being rolled out. */
   builds: string[];
+  /** Once the rollout has decided to go back: why. */
+  failure?: string[];
 }
 
 export interface Checkpoint {
@@ -25,7 +27,7 @@ const KEY = 'checkpoint.json.gz';
 
 /** A Secret, since the objects hold the URL token. */
 function secretIn({ cluster }: Connected): KubernetesObject {
-  const metadata = { name: CHECKPOINT, namespace: ownNamespaceIn(cluster), labels: MANAGED_BY };
+  const metadata = { name: ROLLOUT, namespace: ownNamespaceIn(cluster), labels: MANAGED_BY };
   return { apiVersion: 'v1', kind: 'Secret', metadata };
 }
 
@@ -41,4 +43,14 @@ export async function writeCheckpoint(member: Connected, checkpoint: Checkpoint)
 
 export async function removeCheckpoint(member: Connected): Promise<void> {
   await pruneObjects(member, [secretIn(member)], []);
+}
+
+/** Says so if a rollout has left its checkpoint. A user who may not read it learns nothing. */
+export async function unfinishedRollout(member: Connected): Promise<string | undefined> {
+  const { origin } = (await readCheckpoint(member).catch(() => undefined)) ?? {};
+  const task = origin?.failure ? 'rollback' : 'rollout';
+  return (
+    origin &&
+    `the ${task} of build ${origin.builds.at(-1)}, begun ${new Date(origin.time).toISOString()}, has not finished`
+  );
 }

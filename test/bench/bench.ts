@@ -10,7 +10,7 @@ import { manifestsSides } from './fleet.ts';
 import { bareNode, firstVerdict } from './fresh.ts';
 import { measureImages } from './images.ts';
 import { measurePage } from './page.ts';
-import { benchProject, enlarged, REVIEW } from './projects.ts';
+import { benchProject, enlarged, REVIEW, withKeptBuilds } from './projects.ts';
 import { measureRbac } from './rbac.ts';
 import { startRegoSides } from './rego.ts';
 import { measureReport } from './report.ts';
@@ -99,6 +99,7 @@ async function cold() {
   const processes = {
     bare: bareNode(),
     ten: firstVerdict(small, REVIEW),
+    kept: firstVerdict(await withKeptBuilds(small), REVIEW),
     sixty: firstVerdict(sixty, REVIEW),
     fleet: firstVerdict(large, REVIEW),
   };
@@ -108,6 +109,7 @@ async function cold() {
     'ms',
   );
   compare('First verdict / bare Node', 'ten', 'bare', 1.6);
+  compare('First verdict, ten kept builds / none', 'kept', 'ten', 1.05);
   compare('First verdict, sixty policies / bare Node', 'sixty', 'bare');
   compare('First verdict, the large fleet / the small', 'fleet', 'ten', 2);
 }

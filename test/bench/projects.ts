@@ -1,8 +1,14 @@
+import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { parseAllDocuments } from 'yaml';
+import { buildProject } from '../../infra/deploy/builds/build.ts';
+import { deploy, MAX_KEPT_BUILDS } from '../../infra/deploy/builds/deployment.ts';
+import { filesOf } from '../../infra/deploy/builds/files.ts';
+import { loadProject } from '../../infra/project/load.ts';
 import { hashCredential } from '../../lib/fleet/credentials.ts';
 import { pratiqueOk, projectFolder } from '../support/pratique.ts';
 import { capturedReview } from '../support/reviews.ts';
+import { scratch } from '../support/scratch.ts';
 
 export const REVIEW = JSON.stringify(JSON.parse(capturedReview('pod-create-three-containers.validating')));
 
@@ -22,6 +28,28 @@ function repeated(times) {
   for (const list of ['containers', 'initContainers', 'volumes', 'tolerations']) spec[list] = repeat(spec[list]);
   metadata.managedFields = repeat(metadata.managedFields);
   return JSON.stringify(review);
+}
+
+/** The same project as Lambda gets it after ten deploys, each of which left a layout that needs its own build. */
+export async function withKeptBuilds(project) {
+  const { build } = await buildProject(await loadProject(project.folder));
+  const [plan] = build.plans;
+  const earlier = Array.from({ length: MAX_KEPT_BUILDS }, (_, index) => {
+    const exclusions = [...plan.layout.exclusions, `namespace n${index}`];
+    const own = {
+      digest: `earlier${index}`,
+      layout: { ...plan.layout, exclusions },
+      demands: { ...plan.demands, exclusions },
+    };
+    return { ...build, id: `build${index}`, plans: [{ ...plan, ...own }] };
+  });
+  // Each excludes a namespace that the next one judges.
+  const files = filesOf(
+    [...earlier, build].reduce((before, each) => deploy(before, each), undefined),
+    'validate',
+  );
+  assert.equal(Object.keys(files).length, MAX_KEPT_BUILDS + 1);
+  return { ...project, bundle: join(scratch(files), 'validate.mjs') };
 }
 
 /** A built project, and the path with token and scope that its last cluster's API server would call. */

@@ -40,13 +40,15 @@ export async function deploymentBucket(provider: AwsProvider): Promise<Bucket> {
   );
 }
 
-export async function readArtifact(bucket: Bucket, key: string): Promise<Buffer> {
-  const content = await bucket.get(key).catch((error) => Promise.reject(new UserError(messageOf(error))));
-  if (!content) throw new UserError(`${key} is gone from the deployment bucket`);
-  return content;
+/** Undefined when there is no such file. */
+export function readArtifact(bucket: Bucket, key: string): Promise<Buffer | undefined> {
+  return bucket.get(key).catch((error) => Promise.reject(new UserError(messageOf(error))));
 }
 
-/** Undefined for a stack that has no functions yet, and for that of a release which kept no builds. */
+/**
+ * Undefined for a stack that has no functions yet, and for that of a release which kept no builds. Also when the zip is
+ * gone from the bucket, since that must not make every deploy impossible.
+ */
 export async function deploymentOf(
   provider: AwsProvider,
   template: Partial<Template> | undefined,
@@ -54,6 +56,7 @@ export async function deploymentOf(
   const key = codeKeyOf(provider, template, RECORD.holder);
   if (!key || !template?.Metadata?.Pratique?.build) return undefined;
   const zip = await readArtifact(await deploymentBucket(provider), key);
+  if (!zip) return undefined;
   const files = unzipSync(zip, { filter: ({ name }) => name === RECORD.file });
   return unpackDeployment(files[RECORD.file] ?? new Uint8Array(), key);
 }

@@ -34,7 +34,7 @@ import { dropRedundantDependencies, type StackFunction } from './template.ts';
 const KEPT_DEPLOYMENTS = 50;
 
 const UPGRADE_NOTE =
-  'the stack was deployed by an earlier release, whose layouts are not known: run "pratique apply" for its clusters before you edit a policy.';
+  'the stack was deployed by an earlier release, or its zips are gone, so its layouts are not known: run "pratique apply" for its clusters before you edit a policy.';
 
 /** A project narrowed to the stage that is being deployed. */
 interface StageProject extends Project {

@@ -37,7 +37,7 @@ export async function prepareRollback(
   if (!keys.includes(templateKey)) return { timestamp: asked, warnings: [] };
 
   const files = new Map<string, Uint8Array>();
-  for (const key of keys) files.set(key, await readArtifact(bucket, key));
+  for (const key of keys) files.set(key, (await readArtifact(bucket, key)) as Buffer);
   let template: Template = JSON.parse(String(files.get(templateKey)));
   const present = await deploymentOf(provider, running);
   const target = await deploymentOf(provider, template);
@@ -50,6 +50,7 @@ export async function prepareRollback(
       grantAccess(provider, template, running, deployment, name);
       template = withVersionOf(template, provider.naming.getLambdaLogicalId(name), zip);
     }
+    if (template.Metadata?.Pratique?.clusters) template.Metadata.Pratique.clusters = Object.keys(deployment.clusters);
     warnings = waitingNotes(present, deployment);
   } else await refuseOtherCredentials(bucket, present, runningKey, codeKeyOf(provider, template, 'validate') as string);
 
@@ -100,8 +101,10 @@ async function refuseOtherCredentials(
   runningKey: string,
   targetKey: string,
 ): Promise<void> {
-  const bundleIn = async (key: string): Promise<string> =>
-    strFromU8(unzipSync(await readArtifact(bucket, key))['validate.mjs'] ?? new Uint8Array());
+  const bundleIn = async (key: string): Promise<string> => {
+    const zip = await readArtifact(bucket, key);
+    return strFromU8((zip && unzipSync(zip)['validate.mjs']) ?? new Uint8Array());
+  };
   const hashesIn = (text: string): string =>
     String([...new Set(text.match(/(?<=(?:url|bearer|clientCertificate)\\?":\\?")sha256:\w+/g))].sort());
   const newest = present ? JSON.stringify(present.clusters) : await bundleIn(runningKey);

@@ -65,7 +65,7 @@ export interface StageSettings<M extends Member> extends WatchSettings {
 }
 
 /** For the deploy, the applies and a late log. Past it, the endpoint stops asking the baseline. */
-const SLACK_MS = 3_600_000;
+const SLACK_MS = 1_800_000;
 
 export class StageRollout<M extends Member> {
   readonly #settings: StageSettings<M>;

@@ -185,7 +185,9 @@ describe('a fleet in two stages, on real API servers', needsCluster(), () => {
       await work();
     };
   }
-  const writing = (image) => () => Promise.all(Array.from({ length: 6 }, () => write('a', image)));
+  const writing = (image) => async () => {
+    for (let count = 0; count < 6; count++) await write('a', image);
+  };
 
   test('a failed try and forged denials hide no new refusal, and the rollback revives no retired token', async () => {
     const good = fleet.policies;

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { roleResources } from '../../../../infra/deploy/aws/roles.ts';
 import { loadProject } from '../../../../infra/project/load.ts';
+import { iamStatementsFor } from '../../../../infra/project/needs.ts';
 import { projectFolder } from '../../../support/pratique.ts';
 
 async function policiesFor(secrets) {
@@ -12,7 +13,11 @@ async function policiesFor(secrets) {
   }));
   const project = await loadProject(projectFolder({ clusters, policies: [{ name: 'namespace-exists' }] }));
   const stackFunction = { name: 'validate', logicalId: 'Function', logGroupLogicalId: 'Log' } as const;
-  const { ValidateRole: role, ...managed }: any = roleResources(project, stackFunction, false);
+  const { ValidateRole: role, ...managed }: any = roleResources(
+    iamStatementsFor(project, 'validate'),
+    stackFunction,
+    false,
+  );
   const documents = (role.Properties.ManagedPolicyArns ?? []).map(({ Ref }) => managed[Ref].Properties.PolicyDocument);
   return { inline: role.Properties.Policies[0].PolicyDocument, documents };
 }

@@ -2,10 +2,11 @@ import { relative } from 'node:path';
 import { type Document, LineCounter, parseAllDocuments } from 'yaml';
 import { isRecord, nestsDeeperThan, parseJson, stringifyJson } from '../../lib/json/json.ts';
 import { MAX_NESTING } from '../../lib/kubernetes/limits.ts';
+import { parseLeniently } from '../../lib/kubernetes/yaml-syntax.ts';
 import type { Diagnostics, Position } from './diagnostics.ts';
 import { readText } from './files.ts';
 import { type Piece, splitDocuments } from './kubectl-documents.ts';
-import { parseLeniently, refuseAmbiguity } from './kubectl-syntax.ts';
+import { refuseAmbiguity } from './kubectl-syntax.ts';
 import { UnreadableYaml, ValueReader } from './kubectl-values.ts';
 import { locateIn, type Source, sourceOf } from './source.ts';
 

@@ -9,6 +9,7 @@ import { BUILT_INS } from './built-ins.ts';
 import { copiesIn } from './copies.ts';
 import { type Join, joinOf, type Scan } from './joins.ts';
 import { constantCode, literalsIn } from './literals.ts';
+import { isPartial, keyedCallsIn, keyStepOf, storedIn } from './lookups.ts';
 import { nativePattern } from './native-pattern.ts';
 import {
   type Block,
@@ -23,6 +24,7 @@ import {
   stringAt,
   textOf,
 } from './plan.ts';
+import { withIndexTests } from './rule-index.ts';
 
 /** One of each thing that a value can be. A key that none of them has is read as a plain property. */
 const SPECIMENS: unknown[] = [[], '', 0, 0n, true, new RegoSet(), new RegoMap(), new Decimal('0')];
@@ -42,12 +44,14 @@ export function generate(plan: Plan, module: ModuleWriter, placeOf: (at: Locatio
     const loops = statementsIn(func.blocks).some(
       ({ type, stmt }) => type === 'ScanStmt' || (type === 'CallStmt' && program.written.get(stmt.func)?.loops),
     );
-    const code = new FunctionWriter(program, func).write();
+    const canConflict = statementsIn(func.blocks).some(conflictsIn(program, func));
+    const isKeyed = canConflict && isPartial(func);
+    const code = new FunctionWriter(program, withIndexTests(func, conflictsIn(program, func)), isKeyed).write();
     const isRemembered = func.params.length === 2 || (loops && func.params.length <= MOST_REMEMBERED);
     const name = module.constant(
       isRemembered ? `${module.own('lib/languages/rego/statements', 'remembering')}(${code})` : code,
     );
-    program.written.set(func.name, { name, path: func.path ?? [], loops });
+    program.written.set(func.name, { name, path: func.path ?? [], loops, canConflict, isKeyed });
   }
   const main = { name: '', params: [0, 1], return: -1, blocks: plan.plans.plans[0]?.blocks ?? [] };
   return module.constant(new FunctionWriter(program, main).write());
@@ -57,7 +61,33 @@ interface Program {
   plan: Plan;
   module: ModuleWriter;
   placeOf(at: Location): string;
-  written: Map<string, { name: string; path: string[]; loops: boolean }>;
+  written: Map<string, Written>;
+}
+
+interface Written {
+  name: string;
+  path: string[];
+  loops: boolean;
+  canConflict: boolean;
+  /** It takes a key as a further argument, and then works out only that one. */
+  isKeyed: boolean;
+}
+
+/** Every definition gives one constant, so the first that holds is the answer, as in OPA's own evaluator. */
+function exitsEarly(func: Func): boolean {
+  const values = statementsIn(func.blocks).flatMap(({ type, stmt }) =>
+    type === 'AssignVarOnceStmt' && stmt.target !== func.return ? stmt.source : [],
+  );
+  return values.every(({ type, value }) => type !== 'local' && type === values[0]?.type && value === values[0].value);
+}
+
+/** Tells the statements of a function that can end in a conflict. */
+function conflictsIn({ written }: Program, func: Func): (statement: Statement) => boolean {
+  const hasOneValue = exitsEarly(func);
+  return ({ type, stmt }) => {
+    if (type === 'CallStmt') return written.get(stmt.func)?.canConflict === true;
+    return type === 'AssignVarOnceStmt' ? !hasOneValue : type === 'ObjectInsertOnceStmt' || type === 'CallDynamicStmt';
+  };
 }
 
 class FunctionWriter {
@@ -66,19 +96,19 @@ class FunctionWriter {
   readonly #locals = new Set<Local>();
   /** The labels of the blocks around the statement being written, innermost last. */
   readonly #labels: string[] = [];
-  /** Every definition gives one constant, so the first that holds is the answer, as in OPA's own evaluator. */
   readonly #exitsEarly: boolean;
+  readonly #isKeyed: boolean;
+  // Of the definition being written.
   #copies: ReadonlyMap<Local, Local> = new Map();
+  #stored: ReadonlySet<Local> = new Set();
+  #keyedCalls: ReturnType<typeof keyedCallsIn> = new Map();
+  #keyStep: ReturnType<typeof keyStepOf>;
 
-  constructor(program: Program, func: Func) {
+  constructor(program: Program, func: Func, isKeyed = false) {
     this.#program = program;
     this.#func = func;
-    const values = statementsIn(func.blocks).flatMap(({ type, stmt }) =>
-      type === 'AssignVarOnceStmt' && stmt.target !== func.return ? stmt.source : [],
-    );
-    this.#exitsEarly = values.every(
-      ({ type, value }) => type !== 'local' && type === values[0]?.type && value === values[0].value,
-    );
+    this.#exitsEarly = exitsEarly(func);
+    this.#isKeyed = isKeyed;
   }
 
   /** `copies` are given for a function that was cut out of another. */
@@ -86,11 +116,14 @@ class FunctionWriter {
     const { params, blocks } = this.#func;
     const bodies = blocks.map((block) => {
       this.#copies = copies ?? copiesIn(block);
+      this.#stored = storedIn(block);
+      this.#keyedCalls = keyedCallsIn(block, (name) => this.#program.written.get(name)?.isKeyed === true);
+      this.#keyStep = this.#isKeyed ? keyStepOf(block, this.#func.return) : undefined;
       // What stands after the definitions only passes on the value of one that held.
       return this.#exitsEarly && block.stmts?.[0]?.type === 'IsDefinedStmt' ? '' : this.#block(block);
     });
     const locals = [...this.#locals].filter((local) => !params.includes(local)).map((local) => `l${local}`);
-    return `(${params.map((local) => `l${local}`)})=>{${locals.length > 0 ? `var ${locals};` : ''}${this.#charge(blocks)}${bodies.join('')}}`;
+    return `(${params.map((local) => `l${local}`)}${this.#isKeyed ? ',w' : ''})=>{${locals.length > 0 ? `var ${locals};` : ''}${this.#charge(blocks)}${bodies.join('')}}`;
   }
 
   #use<File extends FileIn<'lib/languages/rego'>>(file: File, name: ExportOf<`lib/languages/rego/${File}`>): string {
@@ -142,6 +175,9 @@ class FunctionWriter {
     let code = '';
     this.#labels.push(label);
     for (let index = 0; index < all.length; ) {
+      const [step, key] = this.#keyStep ?? [];
+      if (key && step === all[index])
+        code += this.#unless(`w!==void 0&&!${this.#use('values', 'equal')}(w,${this.#operand(key)})`);
       const literal = literalAt(index);
       // An empty collection may be filled by a later block.
       if (!literal || literal.isEmpty) code += this.#statement(all[index++] as Statement);
@@ -154,7 +190,8 @@ class FunctionWriter {
     return `${label}:{${code}${ending}}`;
   }
 
-  #statement({ type, stmt }: Statement): string {
+  #statement(statement: Statement): string {
+    const { type, stmt } = statement;
     const { module, plan } = this.#program;
     const place = (): string => module.data(this.#program.placeOf(stmt));
     switch (type) {
@@ -224,9 +261,19 @@ class FunctionWriter {
         return this.#unless(`${isEqual ? '!' : ''}${this.#use('values', 'equal')}(${a},${b})`);
       }
       case 'DotStmt': {
-        const source = this.#operand(stmt.source);
         const key = this.#operand(stmt.key);
+        const call = this.#keyedCalls.get(statement)?.stmt;
+        if (call) {
+          const args = [
+            this.#program.written.get(call.func)?.name,
+            ...(call.args ?? []).map((arg) => this.#operand(arg)),
+          ];
+          return this.#assignDefined(stmt.target, `${this.#use('statements', 'ruleAt')}(${args},${key})`);
+        }
+        const source = this.#operand(stmt.source);
         const text = textOf(plan, stmt.key);
+        if (this.#stored.has(stmt.target) && /^\d+$/.test(text ?? '0'))
+          return this.#assignDefined(stmt.target, `${this.#use('statements', 'storedAt')}(${source},${key})`);
         // A property read of its own has an inline cache of its own, which one shared function would not.
         const direct = text !== undefined && isPlainKey(text) ? `${source}?.[${key}]??` : '';
         return this.#assignDefined(stmt.target, `${direct}${this.#use('values', 'dot')}(${source},${key})`);
@@ -243,6 +290,7 @@ class FunctionWriter {
         return `{let saved=${local},held=false;${local}=${replaced};${block}${local}=saved;${this.#unless('!held')}}`;
       }
       case 'CallStmt':
+        if ([...this.#keyedCalls.values()].includes(statement)) return '';
         return this.#assignDefined(stmt.result, this.#call(stmt.func, stmt.args ?? []));
       case 'CallDynamicStmt': {
         const path = `[${stmt.path.map((operand) => this.#operand(operand))}]`;

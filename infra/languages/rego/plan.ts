@@ -69,6 +69,7 @@ export interface Plan {
   funcs: { funcs?: Func[] };
 }
 
+export const INPUT: Local = 0;
 export const DATA: Local = 1;
 
 export function blocksIn({ stmt }: Statement): Block[] {

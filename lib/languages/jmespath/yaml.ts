@@ -2,20 +2,15 @@ import { type Json, nestsDeeperThan } from '../../json/json.ts';
 import { MAX_NESTING } from '../../kubernetes/limits.ts';
 import loadLibrary from '../../kubernetes/yaml-library.cts';
 import { resolvePlain } from '../../kubernetes/yaml-scalars.ts';
+import { parseLeniently } from '../../kubernetes/yaml-syntax.ts';
 import { EvaluationError, spend } from './meter.ts';
 
 /** The first document, as kubectl reads it. */
 export function parseYaml(text: string): Json {
   spend(2000 + text.length * 50);
-  const { parseAllDocuments, visit } = loadLibrary();
+  const { visit } = loadLibrary();
   try {
-    const [document] = parseAllDocuments(text, {
-      schema: 'failsafe',
-      merge: true,
-      uniqueKeys: false,
-      prettyErrors: false,
-      logLevel: 'silent',
-    });
+    const [document] = parseLeniently(text, undefined, { merge: true, logLevel: 'silent' });
     if (!document) return null;
     visit(document, {
       Scalar(_, node) {

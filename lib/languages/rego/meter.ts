@@ -48,6 +48,8 @@ export function stepText(text: string): string {
   return text;
 }
 
+export class Conflict extends RegoError {}
+
 export function conflict(place: string, what: string): never {
-  throw new RegoError(`${place}: eval_conflict_error: ${what}`);
+  throw new Conflict(`${place}: eval_conflict_error: ${what}`);
 }

@@ -1,7 +1,7 @@
 // What the plan's statements need beyond the values themselves.
 
 import { remembered } from '../../support/remembered.ts';
-import { conflict, MEMBER_STEPS, meter, step } from './meter.ts';
+import { Conflict, conflict, MEMBER_STEPS, meter, step } from './meter.ts';
 import {
   dot,
   entriesOf,
@@ -64,6 +64,24 @@ function recall(calls: Calls, compute: Compiled, args: readonly Result[]): Resul
     step(MEMBER_STEPS);
     return compute(...args);
   }) as Result;
+}
+
+/** One key of a rule's set or object. OPA works out only that key, so a conflict at another does not count. */
+export function ruleAt(rule: Compiled, input: Result, data: Result, key: Value): Result {
+  try {
+    return dot(rule(input, data), key);
+  } catch (error) {
+    if (!(error instanceof Conflict)) throw error;
+    // What it cost to throw.
+    step(1000);
+    return dot(rule(input, data, key), key);
+  }
+}
+
+/** One step of a path into `data`, where a number and its digits are the same step. */
+export function storedAt(source: Result, key: Value): Result {
+  if (!Array.isArray(source)) return dot(source, typeof key === 'number' ? String(key) : key);
+  return dot(source, typeof key === 'string' && /^\d+$/.test(key) ? Number(key) : key);
 }
 
 /** The values that a loop goes through. */

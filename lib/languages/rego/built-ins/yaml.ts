@@ -3,6 +3,7 @@
 import type { Alias, Node } from 'yaml';
 import loadLibrary from '../../../kubernetes/yaml-library.cts';
 import { resolvePlain } from '../../../kubernetes/yaml-scalars.ts';
+import { parseLeniently } from '../../../kubernetes/yaml-syntax.ts';
 import { Decimal, numberText } from '../decimal.ts';
 import { MEMBER_STEPS, step } from '../meter.ts';
 import { entriesOf, isObject, membersOf, objectOf, type Result, type Value } from '../values.ts';
@@ -14,8 +15,8 @@ class NotYaml extends Error {}
 export function yamlUnmarshal(text: Value): Result {
   if (!isText(text)) return undefined;
   step(2000 + 100 * text.length);
-  const { parseAllDocuments, isAlias, isMap, isScalar, isSeq } = loadLibrary();
-  const [document] = parseAllDocuments(text, { schema: 'failsafe', uniqueKeys: false, prettyErrors: false });
+  const { isAlias, isMap, isScalar, isSeq } = loadLibrary();
+  const [document] = parseLeniently(text);
   const anchors = new Map<string, Value>();
 
   function read(node: Node | null | undefined): Value {

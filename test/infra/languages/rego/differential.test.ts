@@ -9,7 +9,7 @@ import { allStatements } from '../../../../infra/languages/rego/plan.ts';
 import { compiled, opaEval } from '../../../support/rego.ts';
 import { needs } from '../../../support/tools.ts';
 import { BUILT_IN_CASES, WRONG_TYPES } from './built-in-cases.ts';
-import { CONFLICTS, DATA, INPUT, LIBRARIES, RULES } from './statement-cases.ts';
+import { CONFLICTS, DATA, INPUT, LIBRARIES, NEAR_CONFLICTS, RULES } from './statement-cases.ts';
 
 const SEED = Number(process.env.FUZZ_SEED ?? 13);
 
@@ -182,6 +182,23 @@ describe('Rego gives the answers of opa eval', needs('opa'), () => {
       .map((pattern) => JSON.stringify(pattern))
       .map((p) => `sprintf("%v %v", [${p}, [t | t := input.texts[_]; regex.match(${p}, t)]])`);
     assert.equal((await disagreements([`[${lines}]`], { input: { texts } })).found, '');
+  });
+
+  test('for a conflict at another key, or in a definition that its index passes over', async () => {
+    const modules = NEAR_CONFLICTS.map((rules, i) => `package c${i}\n${rules}`);
+    const main = modules.map((_, i) => `out := json.marshal(data.c${i}.out) { input.case == ${i} }`);
+    const { run } = await compiled([`package t\n${main.join('\n')}`, ...modules]);
+    const ours = (i) => {
+      try {
+        return JSON.parse(run({ ...INPUT, case: i }));
+      } catch (error) {
+        return error.message.split('eval_conflict_error: ')[1];
+      }
+    };
+    const theirs = (i) => Object.values(opaEval([modules[i]], `data.c${i}.out`, { input: INPUT }))[0];
+    const answers = (ask) =>
+      NEAR_CONFLICTS.map((rules, i) => `${rules.split('\n').at(-1)} is ${JSON.stringify(ask(i))}`);
+    assert.deepEqual(answers(ours), answers(theirs));
   });
 
   for (const [name, rules] of Object.entries(CONFLICTS)) {

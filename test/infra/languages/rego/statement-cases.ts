@@ -13,7 +13,7 @@ export const INPUT = {
   items: [{ name: 'x', ports: [80, 443] }, { name: 'y', ports: [] }, { name: 'x' }],
 };
 
-export const DATA = { base: { k: 'v' }, lib: { extra: 1, two: { stored: 2 } } };
+export const DATA = { base: { k: 'v' }, numbered: { 2: 'two', list: ['a'] }, lib: { extra: 1, two: { stored: 2 } } };
 
 export const LIBRARIES = [
   'package lib.one\nvalue := 1\nnever { false }\ndouble(x) := x * 2\nseen := input.n',
@@ -94,6 +94,8 @@ case_literals := [[{"a": [1, {2}], "b": {}}, [x, [], set()]] | some x in [1, 2]]
 case_walk := [[[path, value] | walk({"b": [1, {2}], "a": null}, [path, value])], [v | walk(input, [["items", _, "name"], v])], [1 | walk(1)]]
 case_pattern_in_set := [[x | {[1, "a"], [2, "b"]}[[1, x]]], [n | {{"n": 1}, {"n": 2, "m": 3}}[{"n": n}]]]
 case_template := $"{input.text} {input.n} {input.missing} {[1.0, "a"]} \\{"
+case_stored_number := [[x | x := data.numbered[2]], [x | x := data.numbered[input.n - 1]], [x | x := data.numbered.list["0"]], [x | x := input.object[10]]]
+case_loose_yaml := yaml.unmarshal("a:\\n  b: [\\n  1,\\n2]\\n  c: 'x\\ny'")
 case_print if print("nothing")
 case_now := time.now_ns() == time.now_ns()
 `;
@@ -106,3 +108,29 @@ export const CONFLICTS = {
   'a partial object': 'o["k"] := x { x := input.list[_] }\nout := o',
   'a comprehension': 'out := {"k": x | x := input.list[_]}',
 };
+
+const MANY = 'many := input.list[_]\nf(_) := input.list[_]';
+
+/** Each has a conflict in reach, which OPA may or may not come to. */
+export const NEAR_CONFLICTS = [
+  'o[k] := v { item := input.items[v]; k := item.name }\nout := o["y"]',
+  'o[k] := v { item := input.items[v]; k := item.name }\nout := o["x"]',
+  'o[k] := v { item := input.items[v]; k := item.name }\nout := [1 | not o[input.text]]',
+  'o[k] := v { item := input.items[v]; k := item.name }\nout := count(o)',
+  `${MANY}\no["a"] := many\no["b"] := 1\nout := o.b`,
+  `${MANY}\ns[x] { x := input.list[_]; x > 1; f(x) }\nout := [1 | s[1]]`,
+  ...[
+    'input.text == "other"',
+    'input.text == "abc"',
+    '4 == input.n',
+    'input.missing',
+    'input.off',
+    'x := input.missing; x',
+    'x := input.text; x == "other"',
+    'x := input.object; x.a == 2',
+    'input.items[0].name == "z"',
+    'input.text != "abc"',
+    'not input.text',
+  ].map((test) => `${MANY}\nout[1] { many; ${test} }`),
+  `${MANY}\ng(x) { many; x == 1 }\nout := [1 | g(2)]`,
+];

@@ -32,6 +32,7 @@ export interface RunTime {
   'lib/kubernetes/registry/index': typeof import('../../lib/kubernetes/registry/index.ts');
   'lib/languages/native/apply-configuration': typeof import('../../lib/languages/native/apply-configuration.ts');
   'lib/languages/native/faults': typeof import('../../lib/languages/native/faults.ts');
+  'lib/languages/native/fixed-fields': typeof import('../../lib/languages/native/fixed-fields.ts');
   'lib/languages/native/json-patch': typeof import('../../lib/languages/native/json-patch.ts');
   'lib/languages/native/list-keys': typeof import('../../lib/languages/native/list-keys.ts');
   'lib/languages/native/mutating': typeof import('../../lib/languages/native/mutating.ts');

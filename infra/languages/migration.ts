@@ -1,6 +1,7 @@
 // What a language gives to those who move from its own engine: `pratique test` for that engine's test files, and
 // `pratique import` for a cluster's objects.
 
+import type { KindInfo } from '../../lib/kubernetes/registry/kinds.ts';
 import type { AdmissionRequest } from '../../lib/kubernetes/request.ts';
 import type { LabelSelector } from '../../lib/kubernetes/selector.ts';
 import type { KubernetesObject, Unstructured } from '../../lib/kubernetes/types.ts';
@@ -12,8 +13,8 @@ import type { Source } from '../input/source.ts';
 export interface TestFormat {
   /** Is asked of every manifest in the project, in hidden folders too. */
   claims(path: string): boolean;
-  /** The files that only this test has a use for, which are not read as policies. Never throws. */
-  fixturesOf(path: string): string[];
+  /** The files that only this test has a use for, which are not read as policies, as `files` else are. Never throws. */
+  fixturesOf(path: string, files: readonly string[]): string[];
   /** The files that it puts to the test, which may be in force too. Throws a UserError when it cannot tell. */
   subjectsOf(path: string): TestSubjects;
   /** Throws a UserError for a test that cannot be run at all. */
@@ -29,7 +30,9 @@ export interface TestSubjects {
 /** Such a test names its own policies, so the fleet file has no say in it. */
 export interface TestBench {
   projectDir: string;
-  /** Every instance of the policies in these documents, as if they were all of policies/. Throws a UserError. */
+  /** Kubernetes' own kinds, and those of the CRDs under policies/. */
+  kinds(): readonly KindInfo[];
+  /** Every instance of the policies in these documents, as if policies/ had only them and its CRDs. Throws a UserError. */
   build(documents: readonly Source[]): Promise<Policy[]>;
   /** For one run of a policy, in a cluster that holds these objects. */
   contextFor(policy: Policy, request: AdmissionRequest, state: readonly KubernetesObject[]): Context;

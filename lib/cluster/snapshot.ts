@@ -1,5 +1,5 @@
 import { freezeJson } from '../json/json.ts';
-import type { ResourceType } from '../kubernetes/resources.ts';
+import { isKindOf, type ResourceType } from '../kubernetes/resources.ts';
 import { NAMESPACE_NAME_LABEL } from '../kubernetes/selector.ts';
 import type { KubernetesObject } from '../kubernetes/types.ts';
 import { matchesQuery } from './query.ts';
@@ -22,15 +22,23 @@ export class SnapshotState implements StateSource {
   }
 
   async get(query: ObjectQuery): Promise<KubernetesObject | undefined> {
-    return freezeJson(this.#types.get(typeKey(query))?.get(objectKey(query)));
+    return freezeJson(this.#types.get(this.#keyOf(query))?.get(objectKey(query)));
   }
 
   async list(query: ListQuery): Promise<readonly KubernetesObject[]> {
-    const key = typeKey(query);
+    const key = this.#keyOf(query);
     const all = this.#lists.get(key) ?? freezeJson([...(this.#types.get(key)?.values() ?? [])]);
     this.#lists.set(key, all);
     const isNarrowed = query.namespace || query.labelSelector || query.fields;
     return isNarrowed ? freezeJson(all.filter((object) => matchesQuery(query, object))) : all;
+  }
+
+  #keyOf(type: ResourceType): string {
+    if (type.kind !== type.resource) return typeKey(type);
+    const prefix = `${type.apiVersion} `;
+    return (
+      [...this.#types.keys()].find((key) => key.startsWith(prefix) && isKindOf(key.slice(prefix.length), type)) ?? ''
+    );
   }
 }
 

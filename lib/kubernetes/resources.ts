@@ -23,6 +23,13 @@ export function pluralOf({ kind, resource }: Pick<ResourceType, 'kind' | 'resour
   return /[^aeiou]y$/.test(singular) ? `${singular.slice(0, -1)}ies` : `${singular}s`;
 }
 
+/** Whether objects of this kind are of the type. A type that is known only by its resource has that for its kind. */
+export function isKindOf(kind: string, type: ResourceType): boolean {
+  if (type.kind !== type.resource) return kind === type.kind;
+  const singular = kind.toLowerCase();
+  return [pluralOf({ kind }), `${singular}s`, singular].includes(type.resource);
+}
+
 export function apiPath(apiVersion: string): string {
   return `/${groupOf(apiVersion) ? 'apis' : 'api'}/${apiVersion}`;
 }

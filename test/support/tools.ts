@@ -27,6 +27,7 @@ export const TOOL_SETS: Record<string, { programs: string[]; packages: string[] 
   opa: { programs: ['opa'], packages: ['opa=1.17.0'] },
   images: { programs: ['cosign', 'crane', 'oras'], packages: ['cosign=3.0.4', 'crane=0.21.6', 'oras=1.2.3'] },
   cosign2: { programs: ['cosign2'], packages: ['cosign=2.6.0'] },
+  kyverno: { programs: ['kyverno'], packages: ['kyverno-cli=1.17.1'] },
   kustomize: { programs: ['kustomize'], packages: ['kustomize=5.8.1'] },
   actionlint: { programs: ['actionlint'], packages: ['actionlint=1.7.12'] },
 };

@@ -18,6 +18,7 @@ export interface RunTime {
   'lib/languages/cel/optionals': typeof import('../../../lib/languages/cel/optionals.ts');
   'lib/languages/cel/program': typeof import('../../../lib/languages/cel/program.ts');
   'lib/languages/cel/quantities': typeof import('../../../lib/languages/cel/quantities.ts');
+  'lib/languages/cel/regex-work': typeof import('../../../lib/languages/cel/regex-work.ts');
   'lib/languages/cel/regex': typeof import('../../../lib/languages/cel/regex.ts');
   'lib/languages/cel/semver': typeof import('../../../lib/languages/cel/semver.ts');
   'lib/languages/cel/strings': typeof import('../../../lib/languages/cel/strings.ts');

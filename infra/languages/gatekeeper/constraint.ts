@@ -28,9 +28,9 @@ const ENFORCEMENTS: Record<Action, Enforcement> = { deny: 'deny', warn: 'warn', 
 /** Its actions at one of Gatekeeper's enforcement points. */
 export function actionsAt(
   point: string,
-  { enforcementAction = 'deny', scopedEnforcementActions = [] }: ConstraintSpec,
+  { enforcementAction, scopedEnforcementActions = [] }: ConstraintSpec,
 ): Action[] {
-  if (enforcementAction !== 'scoped') return [enforcementAction];
+  if (enforcementAction !== 'scoped') return [enforcementAction || 'deny'];
   return scopedEnforcementActions.flatMap(({ action, enforcementPoints }) =>
     enforcementPoints.some(({ name }) => name === point || name === '*') ? action : [],
   );

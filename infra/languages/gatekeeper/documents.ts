@@ -48,7 +48,7 @@ export type Action = 'deny' | 'warn' | 'dryrun';
 export interface ConstraintSpec {
   match?: Criteria;
   parameters?: unknown;
-  enforcementAction?: Action | 'scoped';
+  enforcementAction?: Action | 'scoped' | '';
   scopedEnforcementActions?: { action: Action; enforcementPoints: { name: string }[] }[];
 }
 
@@ -59,7 +59,7 @@ export interface ConfigSpec {
   gvks?: Partial<GroupVersionKind>[];
 }
 
-export type ExpansionSpec = Omit<Template, 'name' | 'mutators'> & { enforcementAction?: Action | '' };
+export type ExpansionSpec = Omit<Template, 'name' | 'mutators' | 'previewed'> & { enforcementAction?: Action | '' };
 
 export interface MutatorSpec {
   applyTo?: ApplyTo[];
@@ -88,7 +88,7 @@ const match = mapping({
   labelSelector,
   namespaceSelector: labelSelector,
   name: wildcard,
-  source: { enum: ['All', 'Generated', 'Original'] },
+  source: { enum: ['All', 'Generated', 'Original', ''] },
 });
 
 const regoKeys = { rego: text, libs: listOf(text) };
@@ -149,7 +149,7 @@ const scopedAction = exactly({ action: { enum: ACTIONS }, enforcementPoints: lis
 export const CONSTRAINT: JsonSchema = documentWith({
   match,
   parameters: {},
-  enforcementAction: { enum: [...ACTIONS, 'scoped'] },
+  enforcementAction: { enum: [...ACTIONS, 'scoped', ''] },
   scopedEnforcementActions: listOf(scopedAction),
 });
 

@@ -1,4 +1,5 @@
 import type { StateNeed } from '../../../lib/cluster/state.ts';
+import { workloadCalled } from '../../../lib/kubernetes/pod-spec.ts';
 import { allOfSelectors } from '../../../lib/kubernetes/selector.ts';
 import type { Template } from '../../../lib/languages/gatekeeper/expansion.ts';
 import { appliesTo, matchesKind } from '../../../lib/languages/gatekeeper/match.ts';
@@ -17,6 +18,30 @@ export interface Expansion {
 
 const isPod = ({ group, kind }: Template['generatedGVK']): boolean => group === '' && kind === 'Pod';
 
+/**
+ * Whether the Pod has had all its mutations when it is made. The engine applies those that are in force to the
+ * template of one of Kubernetes' own workloads, but knows no other kind, and no mutator that is only for generated objects.
+ */
+function isPreviewed(chain: readonly [Template, ...Template[]]): boolean {
+  const [{ generatedGVK, mutators }] = chain;
+  const isOfWorkloads = ({ groups, kinds }: Template['applyTo'][number]): boolean =>
+    kinds.every((kind) => groups.includes(workloadCalled(kind)?.group as string));
+  return (
+    isPod(generatedGVK) &&
+    mutators.every(({ match }) => match.source !== 'Generated') &&
+    chain.every(({ applyTo }) => applyTo.every(isOfWorkloads))
+  );
+}
+
+/** Its mutators are left only a template that has not changed, which is worth no read of the Namespace. */
+function asPreviewed(template: Template): Template {
+  const mutators = template.mutators.map((each) => ({
+    ...each,
+    match: { ...each.match, namespaceSelector: undefined },
+  }));
+  return { ...template, mutators, previewed: true };
+}
+
 export function loadExpansions(
   sources: readonly Written<ExpansionSpec>[],
   mutators: readonly Mutator[],
@@ -24,13 +49,12 @@ export function loadExpansions(
 ): Expansion[] {
   const templates = sources.map(({ value: { metadata, spec } }): Template => {
     const { applyTo, templateSource, generatedGVK } = spec;
-    // The engine itself applies the Pod mutations that are in force to a workload's template.
-    const own = mutators.filter(({ match, applyTo: types }) => {
-      const isForIt =
+    const own = mutators.filter(
+      ({ match, applyTo: types }) =>
+        match.source !== 'Original' &&
         matchesKind(match, generatedGVK.group, generatedGVK.kind) &&
-        (types?.some((entry) => appliesTo(entry, generatedGVK)) ?? true);
-      return isForIt && (match.source === 'Generated' || (match.source !== 'Original' && !isPod(generatedGVK)));
-    });
+        (types?.some((entry) => appliesTo(entry, generatedGVK)) ?? true),
+    );
     return { name: metadata.name, applyTo, templateSource, generatedGVK, mutators: own };
   });
   return sources.flatMap((source, index) => {
@@ -51,11 +75,13 @@ export function loadExpansions(
       );
       return [];
     }
-    const selects = [last, ...before].some((each) =>
+    const chain = [last, ...before] as const;
+    const [first, ...others] = isPreviewed(chain) ? [asPreviewed(last), ...before] : chain;
+    const selects = [first, ...others].some((each) =>
       each.mutators.some(({ match }) => allOfSelectors(match.namespaceSelector)),
     );
     return {
-      templates: [last, ...before],
+      templates: [first, ...others],
       action: source.value.spec.enforcementAction,
       makesPods: isPod(last.generatedGVK),
       reads: selects ? [NAMESPACE_OBJECT] : [],

@@ -111,6 +111,12 @@ function withPathTests(source: Written<MutatorSpec>, steps: readonly Step[], dia
     if (!step || !equalJson(path, steps.slice(0, path.length)))
       diagnostics.error(written.at(), 'a subPath must be the start of the location');
     else if (step.mustExist === !mustExist) diagnostics.error(written.at(), 'this path must both exist and not exist');
+    else if (
+      (mustExist ? tested.slice(0, path.length) : tested.slice(path.length)).some(
+        (other) => other.mustExist === !mustExist,
+      )
+    )
+      diagnostics.error(written.at(), 'a path that must exist lies under one that must not, so this can never act');
     else step.mustExist = mustExist;
   });
   return tested;

@@ -13,7 +13,7 @@ import { type Criteria, isNamespace, matchesObject } from '../../../lib/language
 import type { ValidatingPolicy } from '../../../lib/policy/policy.ts';
 import { messageOf } from '../../../lib/support/errors.ts';
 import { Diagnostics, UserError } from '../../input/diagnostics.ts';
-import { readText } from '../../input/files.ts';
+import { isManifestFile, readText } from '../../input/files.ts';
 import { checkSchema } from '../../input/schema.ts';
 import {
   anyMapping,
@@ -77,6 +77,8 @@ const oneTest = having(
   { name: text, expansion: text, cases: listOf(oneCase), invalid: flag, skip: flag },
 );
 const SUITE = having({ tests: listOf(oneTest) }, { skip: flag });
+/** To gator, an object with no apiVersion is in the core group. */
+const CASE_OBJECT = having({ kind: text }, { apiVersion: anyText, metadata: anyMapping });
 
 function read<T>(path: string, base: string, schema = manifestSchema): Source<T>[] {
   const file = relative(base, path);
@@ -93,7 +95,7 @@ export const suites: TestFormat = {
   claims: (path) =>
     statSync(path, { throwIfNoEntry: false })?.isFile() === true &&
     /^(\xef\xbb\xbf)?[{\s]*"?apiVersion"?: *["']?test\.gatekeeper\.sh\//m.test(readFileSync(path, 'latin1')),
-  fixturesOf(path) {
+  fixturesOf(path, files) {
     const folder = dirname(path);
     try {
       const tests = read<Suite>(path, folder, SUITE).flatMap(({ value }) => value.tests);
@@ -101,7 +103,7 @@ export const suites: TestFormat = {
         cases.flatMap(({ object, inventory = [] }) => [object, ...inventory]),
       );
       const invalid = tests.flatMap((test) => (test.invalid ? test.constraint : []));
-      return [...[...objects, ...invalid].map((file) => resolve(folder, file)), ...rivalSamples(tests, folder)];
+      return [...[...objects, ...invalid].map((file) => resolve(folder, file)), ...rivalSamples(tests, folder, files)];
     } catch {
       // `pratique test` says what is wrong with it.
       return [];
@@ -127,12 +129,20 @@ export const suites: TestFormat = {
   },
 };
 
-/** The constraints under samples/ that share a name, and so cannot all be meant for a cluster. */
-function rivalSamples(tests: readonly Test[], folder: string): string[] {
+/** The constraints under samples/ that have the kind and name of another, and so cannot all be meant for a cluster. */
+function rivalSamples(tests: readonly Test[], folder: string, files: readonly string[]): string[] {
   const paths = [...new Set(tests.map(({ constraint }) => resolve(folder, constraint)))];
-  const samples = paths.filter((path) => relative(folder, path).split(sep).includes('samples'));
-  const names = samples.map((path) => read<KubernetesObject>(path, folder)[0]?.value.metadata?.name);
-  return samples.filter((_, i) => names.filter((name) => name === names[i]).length > 1);
+  return paths
+    .filter((path) => relative(folder, path).split(sep).includes('samples'))
+    .filter((sample) => {
+      const { kind, metadata } = (read<KubernetesObject>(sample, folder)[0] as Source<KubernetesObject>).value;
+      const isNamesake = ({ value }: Source): boolean =>
+        isRecord(value) && value.kind === kind && isRecord(value.metadata) && value.metadata.name === metadata?.name;
+      return [...paths, ...files.filter(isManifestFile)].some((other) => {
+        const content = other === sample ? '' : readText(other, other);
+        return content.includes(kind) && parseObjects(content, other, new Diagnostics()).some(isNamesake);
+      });
+    });
 }
 
 async function runTest(test: Source<Test>, folder: string, bench: TestBench): Promise<TestResult[]> {
@@ -181,7 +191,7 @@ async function runTest(test: Source<Test>, folder: string, bench: TestBench): Pr
       continue;
     }
     const messages = await judge(
-      requestOf(load(each.object)),
+      requestOf(read(resolve(folder, each.object), bench.projectDir, CASE_OBJECT)),
       policies,
       spec.match ?? {},
       inventories[index] ?? [],
@@ -209,7 +219,7 @@ function requestOf([source, another]: Source<KubernetesObject & { request?: unkn
   };
   if (object.kind !== 'AdmissionReview') {
     const { name, namespace } = object.metadata ?? {};
-    const kind = { ...splitApiVersion(object.apiVersion), kind: object.kind };
+    const kind = { ...splitApiVersion(object.apiVersion ?? ''), kind: object.kind };
     return { ...blank, kind, name, namespace, object } as AdmissionRequest;
   }
   if (isRecord(object.request) && (object.request.object || object.request.oldObject))

@@ -58,6 +58,8 @@ export function generate(root: Node, start: Current, surroundings: Surroundings)
   const text = (written: string): string => generateText(written, surroundings);
   const lambda = (node: Node): string => `(v)=>${write(node, 'v')}`;
   const value = (node: Node, current: Current): string => `(${write(node, current)}??null)`;
+  // The variables are no list, so a bare `[]`, `[0]` or `[*]` at the top gives null.
+  const list = (node: Node, current: Current): Current => current ?? (node.type === 'Identity' ? 'null' : undefined);
   const forgiving = (node: Node, current: Current): string =>
     JSON.stringify(node).includes('"Function"') ? call('orNull', `()=>${write(node, current)}`) : write(node, current);
   const unlessNull = (current: Current, code: string): string => (current ? `(${current}===null?null:${code})` : code);
@@ -91,19 +93,24 @@ export function generate(root: Node, start: Current, surroundings: Surroundings)
       case 'Subexpression':
       case 'IndexExpression':
         if (node.right.type === 'Field') return call('field', write(node.left, current), text(node.right.name));
-        return call('within', write(node.left, current), lambda(node.right));
+        return call('within', write(node.left, list(node.left, current)), lambda(node.right));
       case 'Index':
         return call('index', here(current), position(node.value));
       case 'Slice':
         return call('slice', here(current), ...[node.start, node.stop, node.step].map(position));
       case 'Projection':
-        return call('project', write(node.left, current), lambda(node.right));
+        return call('project', write(node.left, list(node.left, current)), lambda(node.right));
       case 'ValueProjection':
         return call('project', call('valuesOf', forgiving(node.left, current)), lambda(node.right));
       case 'FilterProjection':
-        return call('project', forgiving(node.left, current), lambda(node.right), lambda(node.condition));
+        return call(
+          'project',
+          forgiving(node.left, list(node.left, current)),
+          lambda(node.right),
+          lambda(node.condition),
+        );
       case 'Flatten':
-        return call('flatten', forgiving(node.child, current));
+        return call('flatten', forgiving(node.child, list(node.child, current)));
       case 'MultiSelectList':
         return unlessNull(current, `[${node.children.map((child) => value(child, current))}]`);
       case 'MultiSelectHash':

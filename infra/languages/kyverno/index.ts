@@ -18,7 +18,7 @@ import { homeOf, keyOf } from './common/index.ts';
 import { GENERATING, loadGeneratingPolicies, loadWithExisting } from './generation/policy.ts';
 import { IMAGE_VALIDATING, loadImagePolicies } from './images/policy.ts';
 import type { Checks, ContextEntry, RulesSpec } from './rules/documents.ts';
-import { FREE_FORM, RULES_GROUP, RULES_SCHEMA, type RulesPolicy } from './rules/documents.ts';
+import { dropEmptyBlocks, FREE_FORM, RULES_GROUP, RULES_SCHEMA, type RulesPolicy } from './rules/documents.ts';
 import { loadRuleException, RULE_EXCEPTION, type RuleException, type RuleExceptionSpec } from './rules/exceptions.ts';
 import { tests } from './tests/index.ts';
 
@@ -105,6 +105,7 @@ function isSound(source: Source<PolicyDocument>, diagnostics: Diagnostics): sour
   const schema = kind === 'PolicyException' ? getOwn(EXCEPTIONS, groupIn(source)) : familyOf(source)?.schemas[kind];
   const versions = groupIn(source) === CEL_GROUP ? ['v1', 'v1beta1', 'v1alpha1'] : ['v1', 'v2', 'v2beta1', 'v2alpha1'];
   dropNulls(source.value, FREE_FORM);
+  if (schema === RULES_SCHEMA) dropEmptyBlocks(source.value);
   if (!schema) diagnostics.error(source.at('kind'), `cannot run a Kyverno ${kind}`, 'leave this one to Kyverno');
   else if (versions.includes(apiVersion.split('/')[1] as string)) return checkSchema(source, schema, diagnostics);
   else diagnostics.error(source.at('apiVersion'), `unknown version of ${kind}`, `use ${versions.join(', ')}`);

@@ -24,6 +24,7 @@ export interface RunTime {
   'lib/languages/kyverno/rules/anchors': typeof import('../../../lib/languages/kyverno/rules/anchors.ts');
   'lib/languages/kyverno/rules/cel': typeof import('../../../lib/languages/kyverno/rules/cel.ts');
   'lib/languages/kyverno/rules/checks': typeof import('../../../lib/languages/kyverno/rules/checks.ts');
+  'lib/languages/kyverno/rules/computed-patch': typeof import('../../../lib/languages/kyverno/rules/computed-patch.ts');
   'lib/languages/kyverno/rules/conditions': typeof import('../../../lib/languages/kyverno/rules/conditions.ts');
   'lib/languages/kyverno/rules/context-entries': typeof import('../../../lib/languages/kyverno/rules/context-entries.ts');
   'lib/languages/kyverno/rules/json-patch': typeof import('../../../lib/languages/kyverno/rules/json-patch.ts');

@@ -23,7 +23,7 @@ const TEST_FOLDER = /^(tests?|testdata|fixtures|kyverno-tests?)$/i;
 /** `files` are those under the project's policies/ that would otherwise be read. */
 export function findFixtures(projectDir: string, files: readonly string[]): Fixtures {
   const tests = files.length > 0 ? findEngineTests(join(projectDir, 'policies')) : [];
-  const found = tests.map(({ path, format }) => sortFiles(path, format, projectDir));
+  const found = tests.map(({ path, format }) => sortFiles(path, format, projectDir, files));
   const certain = new Set(found.flatMap(({ paths }) => [...paths]));
   const doubts = found
     .flatMap((each) => each.doubts)
@@ -31,8 +31,8 @@ export function findFixtures(projectDir: string, files: readonly string[]): Fixt
   return { paths: new Set([...certain, ...doubts.map(({ path }) => path)]), doubts };
 }
 
-function sortFiles(test: string, format: TestFormat, projectDir: string): Fixtures {
-  const own = [test, ...format.fixturesOf(test)];
+function sortFiles(test: string, format: TestFormat, projectDir: string, files: readonly string[]): Fixtures {
+  const own = [test, ...format.fixturesOf(test, files)];
   const home = testFolderOf(test, projectDir);
   const isInHome = (path: string): boolean => home !== undefined && path.startsWith(home + sep);
   const doubt = (path: string, help: string): Doubt => ({

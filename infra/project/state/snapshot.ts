@@ -1,6 +1,6 @@
 import { withoutManagedFields } from '../../../lib/cluster/answers.ts';
 import type { StateNeed } from '../../../lib/cluster/state.ts';
-import { groupOf } from '../../../lib/kubernetes/resources.ts';
+import { groupOf, isKindOf } from '../../../lib/kubernetes/resources.ts';
 import type { KubernetesObject } from '../../../lib/kubernetes/types.ts';
 import { type Diagnostics, UserError } from '../../input/diagnostics.ts';
 import { readNamedFile } from '../../input/named-files.ts';
@@ -34,17 +34,27 @@ export function neededObjects(
   const needed = objects.filter(({ value }) => needs.some((need) => isOfType(value, need)));
   for (const need of needs) {
     // Only an API server can convert between versions, and an empty answer would be a wrong one.
-    const other = objects.find(({ value }) => value.kind === need.kind && isOfGroup(value, need));
+    const other = objects.find(({ value }) => isKindOf(value.kind, need) && isOfGroup(value, need));
     if (other && !needed.some(({ value }) => isOfType(value, need))) {
       const message = `a policy reads ${need.kind} as ${need.apiVersion}, not ${other.value.apiVersion}`;
       throw new UserError(message, WRITE_AGAIN, other.at('apiVersion'));
+    }
+    // A plural can be anything, and objects that were missed would give a wrong answer too.
+    const stray = objects.find((each) => each.value.apiVersion === need.apiVersion && !needed.includes(each));
+    if (stray && !other && need.kind === need.resource) {
+      const message = `cannot tell whether ${stray.value.kind} is served as "${need.resource}", which a policy reads`;
+      throw new UserError(
+        message,
+        `put the CustomResourceDefinition of "${need.resource}" under policies/`,
+        stray.at('kind'),
+      );
     }
   }
   return needed.map(({ value }) => withoutManagedFields(value));
 }
 
 function isOfType({ apiVersion, kind }: KubernetesObject, need: StateNeed): boolean {
-  return apiVersion === need.apiVersion && kind === need.kind;
+  return apiVersion === need.apiVersion && isKindOf(kind, need);
 }
 
 function isOfGroup({ apiVersion }: KubernetesObject, need: StateNeed): boolean {

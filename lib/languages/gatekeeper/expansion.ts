@@ -6,6 +6,7 @@ import { type LabelSelector, matchesSelector } from '../../kubernetes/selector.t
 import type { KubernetesObject } from '../../kubernetes/types.ts';
 import type { ValidatingPolicy, Violation } from '../../policy/policy.ts';
 import { Reads, settle } from '../../policy/reads.ts';
+import { changesTemplate, workloadOf } from '../../policy/workloads.ts';
 import { SummarizedError } from '../../support/errors.ts';
 import { type ApplyTo, appliesTo } from './match.ts';
 import { applyMutator, type Mutator } from './mutator.ts';
@@ -17,6 +18,8 @@ export interface Template {
   generatedGVK: GroupVersionKind;
   /** Those for what it makes, in order. */
   mutators: Mutator[];
+  /** The engine applies those of them that are in force to a template that is new or changed. */
+  previewed?: boolean;
 }
 
 /** What `templates[0]` makes is judged. The others lead to it. */
@@ -24,7 +27,9 @@ export function onGenerated(policy: ValidatingPolicy, load: () => Template[]): V
   let templates: Template[] | undefined;
   const validate: ValidatingPolicy['validate'] = (request, context) => {
     templates ??= load();
-    const all = templates;
+    const workload = workloadOf(request);
+    const isMutated = workload && changesTemplate(request, workload);
+    const all = templates.map((each) => (each.previewed && isMutated ? { ...each, mutators: [] } : each));
     const reads = new Reads(context);
     const inNamespace: InNamespace = (selector) =>
       !selector || !request.namespace || matchesSelector(selector, reads.namespace(request.namespace)?.metadata.labels);

@@ -7,6 +7,8 @@ import { listed } from '../../kubernetes/rule.ts';
 import type { KubernetesObject } from '../../kubernetes/types.ts';
 import type { PureMutator } from '../../policy/policy.ts';
 import { SummarizedError } from '../../support/errors.ts';
+import { once } from '../../support/remembered.ts';
+import { sparingJobTemplate, sparingPodSpec } from '../native/fixed-fields.ts';
 import { type Step, writeAt } from './location.ts';
 import { type ApplyTo, appliesTo, type Criteria, isExcluded, isNamespace, matchesObject } from './match.ts';
 
@@ -26,11 +28,14 @@ export interface Mutator {
 }
 
 export function mutatorPolicy(traits: Omit<PureMutator, 'mutate'>, load: () => Mutator): PureMutator {
-  let mutator: Mutator | undefined;
+  const mutator = once(load);
   const mutate: PureMutator['mutate'] = (request, context) => {
-    mutator ??= load();
-    if (isExcluded(mutator.match.exclusions, request.object, context, request)) return request.object;
-    return applyMutator(mutator, request.object, request, [request.operation]);
+    if (isExcluded(mutator().match.exclusions, request.object, context, request)) return request.object;
+    const mutated = applyMutator(mutator(), request.object, request, [request.operation]);
+    if (mutated === request.object) return mutated;
+    const mutateOld = (): KubernetesObject =>
+      applyMutator(mutator(), request.oldObject as KubernetesObject, request, [request.operation]);
+    return sparingPodSpec(request, sparingJobTemplate(request, mutated, mutateOld));
   };
   return { ...traits, mutate };
 }

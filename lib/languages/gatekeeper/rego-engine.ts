@@ -51,7 +51,10 @@ export function regoEngine(program: Program, { inventory, readsNamespace }: Surr
   };
 }
 
-/** A member without a `msg` is no violation, and those that differ only beyond `msg` and `details` are one. */
+/**
+ * A member without a `msg` is no violation, and neither is a key whose value is false. Those that differ only beyond
+ * `msg` and `details` are one.
+ */
 function violationsIn(found: Result): Violation[] {
   const members = keysOf(found);
   if (members.length === 0) return [];
@@ -59,7 +62,7 @@ function violationsIn(found: Result): Violation[] {
   const violations: Violation[] = [];
   for (const member of members) {
     const message = isObject(member) ? dot(member, 'msg') : undefined;
-    if (message === undefined) continue;
+    if (message === undefined || dot(found, member) === false) continue;
     if (typeof message !== 'string') throw new RegoError('the msg of a violation is not a string');
     seen.add([message, dot(member, 'details') ?? NOTHING]);
     if (seen.size > violations.length && violations.push({ message }) === MAX_VIOLATIONS) break;

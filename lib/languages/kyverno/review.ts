@@ -1,6 +1,6 @@
 // One request as a Kyverno policy sees it, in a cluster or in a `kyverno-test.yaml`.
 
-import type { JsonObject } from '../../json/json.ts';
+import type { Json, JsonObject } from '../../json/json.ts';
 import type { AdmissionRequest } from '../../kubernetes/request.ts';
 import type { Context, ValidatingPolicy, Violation } from '../../policy/policy.ts';
 import { Reads, settle } from '../../policy/reads.ts';
@@ -17,6 +17,8 @@ export interface TestOverrides {
   givenValues: JsonObject;
   /** The same, by the index of a foreach's element. */
   givenByElement: readonly JsonObject[];
+  /** What variables read as `request.operation`, where that is not what the rules are matched by. */
+  givenOperation: Json | undefined;
   /** Stand in for the cluster's role bindings. */
   givenRoles: Roles;
   /** A rule that is for some users matches, since the test names no user. */

@@ -8,7 +8,7 @@ import type { Environment, Variable } from '../../cel/environment.ts';
 import { PATCHES } from '../../cel/library.ts';
 import { parse } from '../../cel/parse.ts';
 import { dottedName, type Expr } from '../../cel/syntax.ts';
-import { parseType, typeCalled } from '../../cel/types.ts';
+import { DYN, parseType, typeCalled } from '../../cel/types.ts';
 import { adviseOnPatches, type PolicyFacts, requestEnvironment } from '../../native/environments.ts';
 import { type Dialect, namespaceReads } from '../../native/logic.ts';
 import { typeOnly } from '../common/index.ts';
@@ -42,6 +42,8 @@ export function celDialect(
   };
 }
 
+const REQUEST = 'kubernetes.AdmissionRequest';
+
 function environmentOf(
   spec: Pick<CelPolicySpec, 'variables'>,
   facts: PolicyFacts,
@@ -49,6 +51,7 @@ function environmentOf(
 ): Environment {
   const { variables, structs = [] } = requestEnvironment(facts.variables);
   variables.set('exceptions', { type: typeCalled('kyverno.exceptions') });
+  const request = new Map(new Map(structs).get(REQUEST)).set('object', DYN).set('oldObject', DYN);
   const lists = new Map(['allowedImages', 'allowedValues'].map((field) => [field, parseType('list(string)')]));
   for (const name of CEL_LIBRARIES.flatMap(({ handle }) => handle ?? [])) variables.set(name, handleOf(name));
   const libraries = CEL_LIBRARIES.map((library) => (home && library.namespaced) || library.functions);
@@ -59,7 +62,7 @@ function environmentOf(
   };
   return {
     variables,
-    structs: new Map([...structs, ['kyverno.exceptions', lists]]),
+    structs: new Map([...structs, [REQUEST, request], ['kyverno.exceptions', lists]]),
     libraries: [...(facts.mutating ? [PATCHES] : []), ...libraries],
     bindings: true,
     lenient: true,

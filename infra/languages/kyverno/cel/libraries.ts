@@ -8,7 +8,7 @@ import { each } from '../../../codegen/run-time.ts';
 import { defineLibrary, type Library } from '../../cel/library.ts';
 import { CompileError, type Expr } from '../../cel/syntax.ts';
 import { findKind } from '../../native/schemas.ts';
-import { ADD_THE_CRD, typeOfResource } from '../common/index.ts';
+import { NAME_THE_PLURAL, typeOfResource } from '../common/index.ts';
 
 /** A call, with its receiver first among the arguments. */
 interface CallSite {
@@ -40,14 +40,19 @@ const prefixed = <Prefix extends string, Text extends string>(
 function resourceFunctions(namespace: ', string' | ''): Library {
   return defineLibrary('lib/languages/kyverno', {
     'cel/resources': [
-      'kyverno.resource_library ToGVR(string, string): kyverno.gvr = toGvr',
+      ...each('ToGVR toGVR', (name) => `kyverno.resource_library ${name}(string, string): kyverno.gvr = toGvr`),
       ...each('string,string kyverno.gvr', (type) => [
-        `kyverno.resource_library Get(${type}${namespace}, string): dyn = get`,
-        `kyverno.resource_library List(${type}${namespace}): dyn = list`,
-        `kyverno.resource_library List(${type}${namespace}, map(string, dyn)): dyn = list`,
+        ...each('Get get', (name) => `kyverno.resource_library ${name}(${type}${namespace}, string): dyn = get`),
+        ...each('List list', (name) => [
+          `kyverno.resource_library ${name}(${type}${namespace}): dyn = list`,
+          `kyverno.resource_library ${name}(${type}${namespace}, map(string, dyn)): dyn = list`,
+        ]),
       ]),
       ...(namespace
-        ? each(' ,string', (more) => `kyverno.resource_library Post(string, string${more}, dyn): dyn = post`)
+        ? each('Post post', (name) => [
+            `kyverno.resource_library ${name}(string, string, dyn): dyn = post`,
+            `kyverno.resource_library ${name}(string, string, string, dyn): dyn = post`,
+          ])
         : []),
     ],
   });
@@ -141,7 +146,7 @@ export const LACKING: [RegExp, string][] = [
 function resourceNeeds({ export: verb, args, at, kinds, resolve }: CallSite): Partial<Needs> {
   if (verb === 'toGvr') return {};
   const first = resolve(args[1] as Expr);
-  const isGvr = first.kind === 'call' && first.name === 'ToGVR';
+  const isGvr = first.kind === 'call' && /^[Tt]oGVR$/.test(first.name);
   const [apiVersion, name] = (isGvr ? first.args : args.slice(1, 3))
     .map(resolve)
     .map((arg) => (arg.kind === 'literal' ? String(arg.value) : undefined));
@@ -158,7 +163,7 @@ function resourceNeeds({ export: verb, args, at, kinds, resolve }: CallSite): Pa
   }
   const resource = findKind(kinds, apiVersion, name)?.resource;
   const type = isGvr ? { apiVersion, kind: name, resource } : typeOfResource(apiVersion, name, kinds);
-  if (!type) throw new CompileError(at, `the kind of "${name}" in ${apiVersion} is not known`, ADD_THE_CRD);
+  if (!type) throw new CompileError(at, `${apiVersion} has no resource "${name}"`, NAME_THE_PLURAL);
   const need: StateNeed = {
     ...type,
     verbs: [verb as 'get' | 'list'],

@@ -13,7 +13,7 @@ import { catalogPolicyOf, emitTraits, NO_PARAM_KIND } from '../../native/catalog
 import { emitSchemas, mutatedBy, warnOfUnknownSchemas } from '../../native/schemas.ts';
 import { isForDeletions } from '../common/deletion.ts';
 import { emitCall, homeOf } from '../common/index.ts';
-import { withTexts } from '../rules/autogen.ts';
+import { readingTemplate, withTexts } from '../rules/autogen.ts';
 import { warnOfWildcards } from '../rules/matching.ts';
 import { type CelPolicySpec, runsAtAdmission } from './documents.ts';
 import { type CelContext, exceptionsOf } from './exceptions.ts';
@@ -79,9 +79,12 @@ function instancesOf(source: CelPolicy, schemas: Emit, context: CelContext): Pol
 
 /** Kyverno rewrites the text. A template has no name, so a message keeps the workload's. */
 function forTemplate(spec: CelPolicySpec, path: string): CelPolicySpec {
-  const rewrite = (pattern: RegExp) => (text: string) => text.replace(pattern, `$1${path}.$2`);
-  const copy = withTexts(spec, rewrite(/((?:object|oldObject)\.)(spec|metadata)(?!\.namespace\b)/g)) as CelPolicySpec;
-  const inMessage = rewrite(/((?:object|oldObject)\.)(spec|metadata)(?!\.name(space)?\b)/g);
+  const copy = withTexts(spec, (text) => readingTemplate(text, path)) as CelPolicySpec;
+  const inMessage = (text: string): string =>
+    text
+      .split(/((?:object|oldObject)\.metadata\.name\b)/)
+      .map((part, i) => (i % 2 === 0 ? readingTemplate(part, path) : part))
+      .join('');
   const validations = copy.validations?.map((validation, i) => {
     const { message, messageExpression } = spec.validations?.[i] ?? {};
     return { ...validation, message, messageExpression: messageExpression && inMessage(messageExpression) };

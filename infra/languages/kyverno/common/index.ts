@@ -1,7 +1,7 @@
 // What all of Kyverno's kinds of policy, and the PolicyExceptions of both API groups, have in common.
 
-import type { KindInfo } from '../../../../lib/kubernetes/registry/kinds.ts';
-import type { ResourceType } from '../../../../lib/kubernetes/resources.ts';
+import { builtInKinds, type KindInfo } from '../../../../lib/kubernetes/registry/kinds.ts';
+import { groupOf, type ResourceType } from '../../../../lib/kubernetes/resources.ts';
 import { type LabelSelector, NAMESPACE_NAME_LABEL } from '../../../../lib/kubernetes/selector.ts';
 import { durationIn } from '../../../../lib/languages/jmespath/amounts.ts';
 import { type Emit, emitCallOf, emitListed, type Writable } from '../../../codegen/module-writer.ts';
@@ -42,19 +42,20 @@ export function homeSelector(home: string | undefined): LabelSelector | undefine
   return home ? { matchLabels: { [NAMESPACE_NAME_LABEL]: home } } : undefined;
 }
 
-export const ADD_THE_CRD = 'if it is a custom resource, put its CustomResourceDefinition under policies/';
+export const NAME_THE_PLURAL = 'name it by its plural, as "kubectl api-resources" does, with no subresource';
 
-/** Another version of a known resource has the same kind. */
+/** Another version of a known resource has the same kind. One of an unknown group stands in for its own kind. */
 export function typeOfResource(
   apiVersion: string,
   resource: string,
   kinds: readonly KindInfo[],
 ): ResourceType | undefined {
-  const group = apiVersion.includes('/') ? apiVersion.split('/')[0] : '';
-  const known = resource.includes('/')
-    ? undefined
-    : kinds.find((kind) => kind.resource === resource && kind.group === group);
-  return known && { apiVersion, kind: known.kind, resource };
+  const group = groupOf(apiVersion);
+  if (!/^[a-z][-a-z\d]*$/.test(resource)) return undefined;
+  const known = kinds.find((kind) => kind.resource === resource && kind.group === group);
+  if (known) return { apiVersion, kind: known.kind, resource };
+  const isCustom = group.includes('.') && !builtInKinds().kinds.some((kind) => kind.group === group);
+  return isCustom ? { apiVersion, kind: resource, resource } : undefined;
 }
 
 const TTL = 'cleanup.kyverno.io/ttl';

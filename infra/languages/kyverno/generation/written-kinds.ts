@@ -61,7 +61,9 @@ export function kindsGivenBy(root: Expr, at: number, { variables, kinds, trigger
     const library = CEL_LIBRARIES.find(({ handle }) => handle === 'resource');
     const { reads = [] } =
       library?.needsOf?.({ export: 'get', args: operands, at, kinds, resolve: (each) => resolve(each) }) ?? {};
-    return reads.map(typeOnly);
+    if (reads.every(({ kind, resource }) => kind !== resource)) return reads.map(typeOnly);
+    const help = 'put its CustomResourceDefinition under policies/';
+    throw new CompileError(at, 'the kind that this writes must be known at build time', help);
   };
   return [...visit(root, new Map(), 0)];
 }

@@ -9,7 +9,7 @@ import { type Source, sourceOf } from '../../../input/source.ts';
 import { parseSelectorText } from '../../../kubernetes/selector-text.ts';
 import { generateJson } from '../../jmespath/generate.ts';
 import { HOLE } from '../../jmespath/parse.ts';
-import { ADD_THE_CRD, emitCall, typeOfResource } from '../common/index.ts';
+import { emitCall, NAME_THE_PLURAL, typeOfResource } from '../common/index.ts';
 import type { RuleCompiler } from './compiler.ts';
 import { checked, compileQuery, compileValue, cutHoles, holedCode } from './templates.ts';
 
@@ -75,7 +75,7 @@ function read(source: Source<string | undefined>, { diagnostics, kinds, needs, h
     );
   }
   const type = typeOfResource(apiVersion, resource, kinds);
-  if (!type) return refuse(`the kind of "${resource}" in ${apiVersion} is not known`, ADD_THE_CRD);
+  if (!type) return refuse(`${apiVersion} has no resource "${resource}"`, NAME_THE_PLURAL);
   if (home && namespace !== home && !HOLE.test(namespace ?? ''))
     return refuse(`a Policy in ${home} can read only that namespace`);
   const selectors = selectorsIn(new URLSearchParams(parameters));

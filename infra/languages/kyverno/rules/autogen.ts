@@ -2,6 +2,7 @@
 
 import { isRecord } from '../../../../lib/json/json.ts';
 import { WORKLOADS, workloadCalled } from '../../../../lib/kubernetes/pod-spec.ts';
+import { isCondition, readKey } from '../../../../lib/languages/kyverno/rules/anchors.ts';
 import type { Changes, ResourceFilter, ResourceFilters, RuleSpec } from './documents.ts';
 import { filtersIn, parseKind } from './matching.ts';
 
@@ -63,18 +64,18 @@ function qualified(kind: string): string {
 }
 
 function copyFor(rule: RuleSpec, path: string, kinds: string[]): RuleSpec {
-  const objects = rule.validate?.cel
-    ? /((?:object|oldObject)\.)(spec|metadata)/g
-    : /(request\.(?:object|oldObject)\.)(spec|metadata)/g;
-  const copy = withTexts(rule, (text) => text.replace(objects, `$1${path}.$2`)) as RuleSpec;
-  const nest = (inner: unknown): unknown => path.split('.').reduceRight((value, key) => ({ [key]: value }), inner);
+  const copy = withTexts(rule, (text) => readingTemplate(text, path, rule.validate?.cel ? '' : 'request.')) as RuleSpec;
   const nestChanges = (changes: Changes | undefined): void => {
-    if (changes?.patchStrategicMerge) changes.patchStrategicMerge = nest(changes.patchStrategicMerge);
-    changes?.foreach?.forEach(nestChanges);
+    if (changes?.patchStrategicMerge) changes.patchStrategicMerge = nested(changes.patchStrategicMerge, path, true);
+    for (const loop of changes?.foreach ?? []) {
+      // Kyverno's copy of a loop has no order.
+      delete loop?.order;
+      nestChanges(loop);
+    }
   };
   const { validate, mutate, match, exclude } = copy;
-  if (validate?.pattern) validate.pattern = nest(validate.pattern);
-  if (validate?.anyPattern) validate.anyPattern = validate.anyPattern.map(nest);
+  if (validate?.pattern) validate.pattern = nested(validate.pattern, path);
+  if (validate?.anyPattern) validate.anyPattern = validate.anyPattern.map((pattern) => nested(pattern, path));
   nestChanges(mutate);
   const isForPods = ({ resources }: ResourceFilter): boolean => hasPod(resources?.kinds);
   for (const { resources } of [match, exclude].flatMap(filtersIn).filter(isForPods))
@@ -83,6 +84,33 @@ function copyFor(rule: RuleSpec, path: string, kinds: string[]): RuleSpec {
   if (match.any)
     match.any = match.any.filter(({ resources }) => !resources?.kinds?.length || resources.kinds === kinds);
   return copy;
+}
+
+const POD_FIELD = /(?<=(?:object|oldObject)\.)(?:spec|metadata(?!(?:\.\??"?|\[\??['"])namespace\b))/g;
+
+/** An expression that reads the template where it read the Pod. A template has no namespace, so that stays the workload's. */
+export function readingTemplate(text: string, path: string, prefix = ''): string {
+  return text.replace(POD_FIELD, (field, at: number) =>
+    ['object.', 'oldObject.'].some((name) => text.endsWith(prefix + name, at)) ? `${path}.${field}` : field,
+  );
+}
+
+/** A Pod's pattern or patch, for the template at `path`. What it asks of the namespace is asked of the workload. */
+function nested(pattern: unknown, path: string, isPatch = false): unknown {
+  const nest = (inner: unknown): object =>
+    path.split('.').reduceRight((value, key) => ({ [key]: value }), inner as object);
+  const named = (holder: unknown, name: string): string | undefined =>
+    isRecord(holder) ? Object.keys(holder).find((written) => readKey(written).key === name) : undefined;
+  const outer = named(pattern, 'metadata');
+  const { [outer as string]: metadata, ...others } = pattern as Record<string, Record<string, unknown>>;
+  const inner = outer && named(metadata, 'namespace');
+  if (!outer || !inner) return nest(pattern);
+  const condition = [outer, inner].map((written) => readKey(written).sign).find(isCondition);
+  if (isPatch && condition === undefined) return nest(pattern);
+  const { [inner]: namespace, ...rest } = metadata as Record<string, unknown>;
+  // A condition at the top is tried before all else.
+  const own = condition === '' && !isPatch ? { '(metadata)': { namespace } } : { [outer]: { [inner]: namespace } };
+  return { ...own, ...nest({ ...others, ...(Object.keys(rest).length > 0 && { [outer]: rest }) }) };
 }
 
 /** A copy, with each key and text rewritten. */

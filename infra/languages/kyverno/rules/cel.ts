@@ -1,12 +1,14 @@
 // The CEL inside a ClusterPolicy, which Kyverno compiles as the API server does.
 
+import type { OnDelete } from '../../../../lib/languages/kyverno/rules/cel.ts';
 import type { ParamSource } from '../../../../lib/languages/native/params.ts';
-import { type Emit, emitCallOf } from '../../../codegen/module-writer.ts';
+import { type Emit, emitCallOf, emitRecord } from '../../../codegen/module-writer.ts';
 import { type Path, type Source, sourceOf } from '../../../input/source.ts';
 import type { BindingSpec, PolicySpec } from '../../../kubernetes/admission-policy.ts';
 import { paramReads, paramSourceOf } from '../../native/bindings.ts';
 import { environmentFor } from '../../native/environments.ts';
 import { API_SERVER, compileLogic, type Dialect } from '../../native/logic.ts';
+import { fateOnDelete, isForDeletions } from '../common/deletion.ts';
 import { emitCall } from '../common/index.ts';
 import type { RuleCompiler } from './compiler.ts';
 import type { RuleSpec } from './documents.ts';
@@ -54,7 +56,12 @@ export function compileCel(rule: Source<RuleSpec>, compiler: RuleCompiler): Emit
     },
   );
   const params = hasParams && paramsOf(paramKind, rule.child('validate', 'cel', 'paramRef'), compiler);
-  return emitCall('rules/cel.celCheck', name, logicOf(spec, compiler), params);
+  const fatesOf = (list: readonly { expression: string }[] = []): OnDelete[] =>
+    list.map(({ expression }) => fateOnDelete(expression, variables ?? []));
+  const onDelete = isForDeletions(rule.value)
+    ? undefined
+    : { conditions: fatesOf(celPreconditions), validations: fatesOf(expressions) };
+  return emitCall('rules/cel.celCheck', emitRecord({ name, logic: logicOf(spec, compiler), source: params, onDelete }));
 }
 
 function paramsOf(

@@ -1,5 +1,6 @@
 // The YAML of Kyverno's ClusterPolicy and Policy: its types, and the schema that checks it.
 
+import { isRecord } from '../../../../lib/json/json.ts';
 import type { Filter } from '../../../../lib/languages/kyverno/rules/matching.ts';
 import type { FailurePolicy, JsonSchema } from '../../../../lib/policy/policy.ts';
 import {
@@ -228,3 +229,24 @@ export const RULES_SCHEMA: JsonSchema = documentWith(
 export const FREE_FORM = ['pattern', 'anyPattern', 'patchStrategicMerge', 'key', 'value', 'default', 'data'];
 
 export type RulesPolicy = Source<Document<RulesSpec>>;
+
+function isBlank(value: unknown): boolean {
+  return typeof value === 'object' && value !== null ? Object.values(value).every(isBlank) : !value;
+}
+
+/** Older releases of Kyverno wrote an empty block of each type into every rule, and the API server adds defaults to those. */
+export function dropEmptyBlocks(policy: unknown): void {
+  const rules = (policy as Document<Partial<RulesSpec> | undefined>).spec?.rules;
+  for (const rule of Array.isArray(rules) ? rules.filter((each): boolean => isRecord(each)) : []) {
+    const { allowExistingViolations: _, deny, ...checks } = rule.validate ?? {};
+    const blocks = {
+      generate: isBlank(rule.generate),
+      mutate: isBlank(rule.mutate),
+      validate: !deny && isBlank(checks),
+      verifyImages: isBlank(rule.verifyImages),
+    };
+    // A rule that has nothing else is left for its own faults to be reported.
+    if (Object.values(blocks).every(Boolean)) continue;
+    for (const [key, isEmpty] of Object.entries(blocks)) if (isEmpty) delete rule[key as keyof typeof blocks];
+  }
+}

@@ -42,6 +42,14 @@ function kindsLike({ group, kind }: Omit<KindSelector, 'resources'>, kinds: read
   );
 }
 
+/** Such as `Pod/exec` for PodExecOptions. Kyverno goes by the kind of the parent. */
+function subresourceSending(kind: string, kinds: readonly KindInfo[]): string | undefined {
+  const [, parent, action] = /^(Pod|Service|Node)(Exec|Attach|PortForward|Proxy)Options$/.exec(kind) ?? [];
+  if (action) return `${parent}/${action.toLowerCase()}`;
+  const [resource, subresource] = splitResource(kinds.findLast((each) => each.kind === kind)?.resource ?? '');
+  return subresource ? `${kinds.find((each) => each.resource === resource)?.kind}/${subresource}` : undefined;
+}
+
 /** Kyverno asks the cluster which resource a kind is. The build knows only Kubernetes' own, and the CRDs under policies/. */
 function selectorOf(source: Source<string>, { kinds, diagnostics }: DocumentContext): KindSelector {
   const parsed = parseKind(source.value);
@@ -50,6 +58,15 @@ function selectorOf(source: Source<string>, { kinds, diagnostics }: DocumentCont
   if (known.length > 0) return { ...parsed, resources: [...new Set(known)] };
   const isOwnGroup = !hasWildcard(group) && !builtInKinds().kinds.some((each) => each.group === group);
   if (hasWildcard(kind) || (isOwnGroup && !parsed.subresource)) return { ...parsed, resources: ['*'] };
+  const subresource = parsed.subresource ? undefined : subresourceSending(kind, kinds);
+  if (subresource) {
+    diagnostics.error(
+      source.at(),
+      `no rule matches "${kind}", which is only ever sent to a subresource`,
+      `name that subresource, as in "${subresource}"`,
+    );
+    return { ...parsed, resources: [] };
+  }
   const plural = pluralOf({ kind });
   diagnostics.warn(
     source.at(),

@@ -1,10 +1,11 @@
 // A rule's `mutate`, for the object of the request.
 
 import { isScalar, parseDocument, visit } from 'yaml';
+import { OPS } from '../../../../lib/languages/kyverno/rules/json-patch.ts';
 import { type Emit, emitList, emitRecord } from '../../../codegen/module-writer.ts';
 import { Diagnostics } from '../../../input/diagnostics.ts';
 import { checkSchema } from '../../../input/schema.ts';
-import { anyText, having, listOf } from '../../../input/schema-parts.ts';
+import { anyText, having, listOf, when } from '../../../input/schema-parts.ts';
 import { type Source, sourceOf } from '../../../input/source.ts';
 import { parseDocuments } from '../../../input/yaml.ts';
 import { generateJson } from '../../jmespath/generate.ts';
@@ -13,7 +14,7 @@ import { emitCall } from '../common/index.ts';
 import type { RuleBody, RuleCompiler } from './compiler.ts';
 import { compileLoop } from './context-entries.ts';
 import { CHANGE_LOOP, type Changes, type RuleSpec } from './documents.ts';
-import { checked, compileValue, cutHoles, holedCode } from './templates.ts';
+import { checked, compileValue, cutHoles, holedCode, loneHole } from './templates.ts';
 
 export function mutateRule(rule: Source<RuleSpec>, compiler: RuleCompiler): RuleBody[] {
   const { mutate } = rule.value;
@@ -53,13 +54,21 @@ export function compileChanges(source: Source<Changes>, depth: number, compiler:
   return emitCall('rules/mutating.foreachChange', emitList(loops));
 }
 
+/** An operation, or its `op`, may be a variable. */
+const HOLED = { type: 'string', pattern: HOLE.source };
 const OPERATIONS = listOf(
-  having({ op: { enum: ['add', 'remove', 'replace', 'move', 'copy', 'test'] }, path: anyText }, { from: anyText }),
+  when(HOLED, {}, having({ op: when(HOLED, {}, { enum: OPS }), path: anyText }, { from: anyText })),
 );
 
 /** The YAML is read once, with holes, so that no value can add to the patch. */
 function compileJsonPatch(source: Source<string>, diagnostics: Diagnostics): Emit | undefined {
   const { text, holes } = cutHoles(source.value.replaceAll('\\$(', '$('));
+  if (loneHole(text.trim()) !== undefined) {
+    return checked(source, diagnostics, (module) => {
+      const written = holedCode({ text: text.trim(), holes }, module, text !== text.trim());
+      return `(s)=>${emitCall('rules/computed-patch.operationsIn', () => written)(module)}`;
+    });
+  }
   const faults = new Diagnostics();
   const [document] = parseDocuments(text, 'patchesJson6902', faults);
   for (const { message } of faults.all) diagnostics.error(source.at(), `patchesJson6902 is ${message}`);

@@ -31,7 +31,7 @@ const RESTRICTED: Control[] = [
   ['Seccomp', emitOwn('lib/policies/pod-security/restricted-seccomp', 'restrictedSeccomp')],
 ];
 
-const SINCE_1_34: Control[] = [['Host Probes', emitOwn('lib/policies/pod-security/probe-hosts', 'probeHosts')]];
+const PROBES: Control = ['Host Probes', emitOwn('lib/policies/pod-security/probe-hosts', 'probeHosts')];
 
 /** Those that a waiver can name. */
 export const CONTROLS: string[] = [...new Set([...BASELINE, ...RESTRICTED].map(([name]) => name))];
@@ -42,10 +42,13 @@ export interface PodSecurity {
   exclude?: Waiver[];
 }
 
-/** Kyverno runs the baseline checks beside those that replace them, and the restricted ones for every other level. */
+/**
+ * Kyverno runs the baseline checks beside those that replace them, and the restricted ones for every other level. It
+ * runs a check under a version that is older than the check too.
+ */
 export function compilePodSecurity({ level, version, exclude = [] }: PodSecurity, rule: string): Emit {
   const minor = version?.startsWith('v') ? Number(version.slice('v1.'.length)) : LATEST_MINOR;
-  const controls = [...BASELINE, ...(minor >= 34 ? SINCE_1_34 : []), ...(level === 'baseline' ? [] : RESTRICTED)];
+  const controls = [...BASELINE, PROBES, ...(level === 'baseline' ? [] : RESTRICTED)];
   const standard = emitRecord({
     rule,
     label: `${level}:${version || 'latest'}`,

@@ -30,7 +30,7 @@ export function cutHoles(written: string, holes: string[] = []): Holed {
 }
 
 /** The index of the hole that is all of the text, if one is. */
-function loneHole(text: string): number | undefined {
+export function loneHole(text: string): number | undefined {
   const [whole, index] = HOLE.exec(text) ?? [];
   return whole === text ? Number(index) : undefined;
 }

@@ -9,7 +9,17 @@ import type { Roles } from '../../../../lib/languages/kyverno/review.ts';
 import { Diagnostics } from '../../../input/diagnostics.ts';
 import { isManifestFile, listFiles, readText } from '../../../input/files.ts';
 import { checkSchema } from '../../../input/schema.ts';
-import { anyMapping, anyText, filled, having, listOf, text, texts } from '../../../input/schema-parts.ts';
+import {
+  anyMapping,
+  anyText,
+  filled,
+  flag,
+  having,
+  listOf,
+  mapping,
+  text,
+  texts,
+} from '../../../input/schema-parts.ts';
 import type { Source } from '../../../input/source.ts';
 import { parseDocuments, parseObjects } from '../../../input/yaml.ts';
 import type { TestSubjects } from '../../migration.ts';
@@ -22,12 +32,16 @@ export interface Expected {
   operation?: Operation;
   /** Each as `name` or `namespace/name`. */
   resources?: string[];
+  /** As older releases name one object. */
+  resource?: string;
+  namespace?: string;
   resourceSpecs?: { namespace?: string; name: string }[];
   kind?: string;
   patchedResources?: string;
   /** As older releases spell it. */
   patchedResource?: string;
   generatedResource?: string;
+  generatedResources?: string[];
   cloneSourceResource?: string;
 }
 
@@ -89,19 +103,31 @@ export const VALUES = having(
   },
 );
 
-const expected = having(
-  { policy: text, result: { enum: ['pass', 'fail', 'skip', 'warn', 'error'] } },
+const OF_KIND = 'ValidatingAdmission MutatingAdmission Validating Mutating ImageValidating Generating Deleting'.split(
+  ' ',
+);
+
+/** A key that went unheeded could leave a result held against every object. */
+const expected = mapping(
   {
+    policy: text,
+    result: { enum: ['pass', 'fail', 'skip', 'warn', 'error'] },
     rule: anyText,
     kind: anyText,
-    operation: { enum: ['CREATE', 'UPDATE', 'DELETE'] },
+    operation: { enum: ['CREATE', 'UPDATE', 'DELETE', 'CONNECT'] },
     resources: texts,
+    resource: anyText,
+    namespace: anyText,
     resourceSpecs: listOf(having({ name: text })),
     patchedResources: anyText,
     patchedResource: anyText,
     generatedResource: anyText,
+    generatedResources: texts,
     cloneSourceResource: anyText,
+    failOnMissingResources: flag,
+    ...Object.fromEntries(OF_KIND.map((name) => [`is${name}Policy`, flag])),
   },
+  ['policy', 'result'],
 );
 
 const TEST_FILE = having(

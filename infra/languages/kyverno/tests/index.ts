@@ -84,6 +84,7 @@ async function settingOf(test: TestFile, folder: TestFolder, bench: TestBench): 
     policies: await bench.build(documents),
     values,
     user: (folder.objects([test.userinfo])[0]?.value ?? {}) as User,
+    targets: manifestsIn(folder, test.targetResources),
     state: state.filter(isObject).map(withNamespace),
   };
 }
@@ -98,7 +99,10 @@ async function compare(
     policy,
     rule,
     operation,
+    resource: only,
+    namespace,
     resourceSpecs = [],
+    generatedResources = [],
     generatedResource,
     patchedResource = generatedResource,
     patchedResources = patchedResource,
@@ -125,21 +129,31 @@ async function compare(
   }
   const wanted = [
     ...(source.value.resources ?? []),
-    ...resourceSpecs.map((spec) => [spec.namespace, spec.name].filter(Boolean).join('/')),
+    ...[...resourceSpecs, ...(only ? [{ namespace, name: only }] : [])].map((spec) =>
+      [spec.namespace, spec.name].filter(Boolean).join('/'),
+    ),
   ];
   const namesOf = ({ metadata }: KubernetesObject): unknown[] => [
     metadata?.name,
     `${metadata?.namespace ?? ''}/${metadata?.name}`,
   ];
-  const missing = wanted.filter((each) => !resources.some((resource) => namesOf(resource).includes(each)));
-  const results = missing.map((each) => result(each, 'skipped', `this test has no resource named "${each}"`));
-  const chosen = resources.filter(
-    (resource) => wanted.length === 0 || wanted.some((each) => namesOf(resource).includes(each)),
+  const missing = wanted.filter(
+    (each) => ![...resources, ...setting.targets].some((resource) => namesOf(resource).includes(each)),
   );
-  const patched = patchedResources ? manifestsIn(folder, [patchedResources]) : undefined;
-  for (const resource of chosen) {
+  const results = missing.map((each) => result(each, 'skipped', `this test has no resource named "${each}"`));
+  const isWanted = (resource: KubernetesObject): boolean => wanted.some((each) => namesOf(resource).includes(each));
+  const files = [patchedResources, ...generatedResources].filter(Boolean);
+  const patched = files.length > 0 ? manifestsIn(folder, files) : undefined;
+  const outcomesOf = async (trigger: KubernetesObject): Promise<RuleOutcome[]> =>
+    (await outcomesFor(trigger, operation, setting)).filter((outcome) => isMeant(outcome.policy));
+  const triggers = wanted.length === 0 ? resources : resources.filter(isWanted);
+  const targets = setting.targets.filter(
+    (each) => isWanted(each) && !triggers.some((other) => identity(other) === identity(each)),
+  );
+  const onTriggers = targets.length > 0 ? (await Promise.all(resources.map(outcomesOf))).flat() : [];
+  for (const resource of [...triggers, ...targets]) {
     const about = `${resource.kind} ${[resource.metadata?.namespace, resource.metadata?.name].filter(Boolean).join('/')}`;
-    const outcomes = (await outcomesFor(resource, operation, setting)).filter((outcome) => isMeant(outcome.policy));
+    const outcomes = triggers.includes(resource) ? await outcomesOf(resource) : outcomesOn(resource, onTriggers);
     const lines = outcomes.flatMap((outcome) => mismatches(source.value, outcome, patched));
     if (lines.length > 0) results.push(result(about, 'failed', ...lines));
     else if (outcomes.length > 0 || source.value.result === 'skip') results.push(result(about, 'passed'));
@@ -149,21 +163,33 @@ async function compare(
   return results;
 }
 
-function mismatches(
-  { result }: Expected,
-  { status, message, object, made }: RuleOutcome,
-  patched: KubernetesObject[] | undefined,
-): string[] {
-  if (status !== (result === 'warn' ? 'fail' : result))
-    return [`expected ${result}, got ${status}${message ? `: ${message}` : ''}`];
+/** What the rule did to one of its targets, whichever object triggered it. */
+function outcomesOn(target: KubernetesObject, all: readonly RuleOutcome[]): RuleOutcome[] {
+  const narrowed = all
+    .filter(({ policy }) => (policy.phase as string) === 'generate')
+    .map((outcome) => ({ ...outcome, made: outcome.made?.filter((each) => identity(each) === identity(target)) }));
+  const acted = narrowed.filter(({ status, made }) => status === 'error' || made?.length);
+  return acted.length > 0 ? acted : narrowed.slice(0, 1).map((outcome) => ({ ...outcome, status: 'skip' }));
+}
+
+function mismatches({ result }: Expected, outcome: RuleOutcome, patched: KubernetesObject[] | undefined): string[] {
+  const { status, message } = outcome;
+  const found = patched ? allDifferences(outcome, patched) : [];
+  // Of a rule that changes or makes objects, `fail` says that they are not those in the file.
+  if (result === 'fail' && found.length > 0) return [];
+  if (status === (result === 'warn' ? 'fail' : result)) return found;
+  return [`expected ${result}, got ${status}${message ? `: ${message}` : ''}`];
+}
+
+function allDifferences({ status, object, made }: RuleOutcome, patched: KubernetesObject[]): string[] {
   const objects = made ?? (object ? [object] : []);
-  const expected = (patched ?? []).filter((each) => objects.some((other) => identity(each) === identity(other)));
+  const expected = patched.filter((each) => objects.some((other) => identity(each) === identity(other)));
   // Kyverno compares the objects that the file has, of the several that a rule may make.
   const compared =
     expected.length > 0
       ? objects.filter((each) => expected.some((other) => identity(each) === identity(other)))
       : objects;
-  return patched ? compared.flatMap((each) => differences(each, patched, status)) : [];
+  return compared.flatMap((each) => differences(each, patched, status));
 }
 
 function identity({ kind, metadata }: KubernetesObject): string {

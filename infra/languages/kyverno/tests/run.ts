@@ -13,6 +13,7 @@ import { selectsNamespace } from '../../../../lib/policy/namespace-selection.ts'
 import type { Policy } from '../../../../lib/policy/policy.ts';
 import { messageOf } from '../../../../lib/support/errors.ts';
 import type { TestBench } from '../../migration.ts';
+import { findKind } from '../../native/schemas.ts';
 import type { User, Values } from './file.ts';
 
 export interface Setting {
@@ -21,6 +22,8 @@ export interface Setting {
   values: Values;
   user: User;
   state: readonly KubernetesObject[];
+  /** Those of the state that a result may name, as the targets of a mutation. */
+  targets: readonly KubernetesObject[];
 }
 
 /** What one rule made of the object. A rule that does not match has none. */
@@ -108,10 +111,10 @@ async function generated(
   request: AdmissionRequest,
   context: RuleContext,
 ): Promise<Omit<RuleOutcome, 'policy'>> {
-  const { objects = [], patches = [], missing = [] } = await generation.generate(request, context);
+  const { objects, patches = [], missing = [] } = await generation.generate(request, context);
   if (missing[0]) return { status: 'error', message: `there is no ${missing[0].kind} "${missing[0].name}" to copy` };
-  const made = [...objects, ...patches.map(({ after }) => after)].map(withNamespace);
-  return { status: made.length > 0 ? 'pass' : 'skip', made };
+  const made = [...(objects ?? []), ...patches.map(({ after }) => after)].map(withNamespace);
+  return { status: objects || made.length > 0 ? 'pass' : 'skip', made };
 }
 
 type Inputs = { request: AdmissionRequest } & TestOverrides;
@@ -120,7 +123,7 @@ function inputsFor(
   policy: Policy,
   resource: KubernetesObject,
   operation: Operation | undefined,
-  { values, user }: Setting,
+  { values, user, bench }: Setting,
 ): Inputs {
   const own = (values.policies ?? []).filter(({ name }) => name.split('/').at(-1) === policy.name);
   const forRule = own.flatMap(({ rules = [] }) =>
@@ -134,11 +137,14 @@ function inputsFor(
     values.globalValues,
     ...[...forResource, ...forRule].map((each) => each.values),
   );
-  const chosen =
-    operation ?? (['UPDATE', 'DELETE'] as const).find((each) => each === flat['request.operation']) ?? 'CREATE';
+  const stated = operation ?? flat['request.operation'];
+  // Only a subresource is connected to. Any other value stands for a CREATE, which variables then see under that name.
+  const isSubresource = values.subresources?.some(({ subresource }) => subresource.kind === resource.kind);
+  const known: Operation[] = ['UPDATE', 'DELETE', ...(isSubresource ? (['CONNECT'] as const) : [])];
+  const chosen = known.find((each) => each === stated) ?? 'CREATE';
   const { userInfo = { username: '' }, roles, clusterRoles } = user;
   const request = {
-    ...requestOf(resource, chosen, values),
+    ...requestOf(resource, chosen, values, bench),
     userInfo: { ...userInfo, username: userInfo.username ?? '' },
     roles,
     clusterRoles,
@@ -152,6 +158,7 @@ function inputsFor(
   return {
     request: edited,
     givenValues: given,
+    givenOperation: stated === chosen ? undefined : stated,
     givenByElement,
     givenRoles: { roles: edited.roles ?? [], clusterRoles: edited.clusterRoles ?? [] },
     matchesAnyUser: !edited.userInfo?.username,
@@ -184,6 +191,7 @@ function requestOf(
   object: KubernetesObject,
   operation: Operation,
   { subresources = [] }: Values,
+  bench: TestBench,
 ): Omit<AdmissionRequest, 'userInfo'> {
   const kind = { ...splitApiVersion(object.apiVersion), kind: object.kind };
   const { subresource, parentResource } =
@@ -191,7 +199,11 @@ function requestOf(
       (each) => each.subresource.kind === object.kind && (each.subresource.group ?? '') === kind.group,
     ) ?? {};
   const { group = '', version = 'v1' } = parentResource ?? kind;
-  const resource = { group, version, resource: parentResource?.name ?? pluralOf(object) };
+  const resource = {
+    group,
+    version,
+    resource: parentResource?.name ?? pluralOf(findKind(bench.kinds(), object.apiVersion, object.kind) ?? object),
+  };
   const { name, namespace = '' } = object.metadata ?? {};
   return {
     uid: '',
@@ -205,6 +217,6 @@ function requestOf(
     dryRun: false,
     ...(subresource && { subResource: subresource.name.split('/')[1] }),
     object: (operation === 'DELETE' ? null : object) as KubernetesObject,
-    oldObject: operation === 'CREATE' ? null : cloneJson(object),
+    oldObject: operation === 'UPDATE' || operation === 'DELETE' ? cloneJson(object) : null,
   };
 }

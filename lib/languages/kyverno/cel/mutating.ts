@@ -3,10 +3,10 @@ import type { KubernetesObject } from '../../../kubernetes/types.ts';
 import { type PureMutator, Refusal } from '../../../policy/policy.ts';
 import { once } from '../../../support/remembered.ts';
 import { Fault } from '../../native/faults.ts';
+import { sparingJobTemplate } from '../../native/fixed-fields.ts';
 import { applyMutation, type MutatingLogic } from '../../native/mutating.ts';
 import { evaluateAnnotations, meetsConditions, publishAnnotations } from '../../native/steps.ts';
 import { type Review, settleReview } from '../review.ts';
-import { sparingJobTemplate } from '../upkeep.ts';
 import { mutateTemplate } from './autogen.ts';
 import { type CelException, coveringExceptions, type KyvernoLogic, KyvernoScope } from './scope.ts';
 

@@ -91,9 +91,8 @@ export function generatePattern(types: readonly ResourceType[], pattern: Templat
       const foreign = originals.filter(({ metadata }) => metadata.namespace !== namespace);
       return { objects: foreign.map((original) => placed(original, namespace)) };
     }
-    if (data === undefined || data === null) return {};
-    if (!isRecord(data)) throw new EvaluationError('the data to generate is no mapping');
-    return { objects: [placed({ ...data, apiVersion, kind } as KubernetesObject, namespace, name)] };
+    if (!isRecord(data ?? {})) throw new EvaluationError('the data to generate is no mapping');
+    return { objects: [placed({ ...(data as object), apiVersion, kind } as KubernetesObject, namespace, name)] };
   };
 }
 
@@ -116,7 +115,7 @@ export function foreachGenerate(loops: readonly (Loop & { text: string; work: Wo
 /** An object that several targets name gets one patch, with all their changes. */
 export function mutateTargets(targets: readonly Target[], change: Change, home?: string): Work {
   return (outer) => {
-    const patches = new Map<string | undefined, { before: KubernetesObject; after: KubernetesObject }>();
+    const patches = new Map<string, { before: KubernetesObject; after: KubernetesObject }>();
     for (const { type, place, context, preconditions } of targets) {
       const { name = '', namespace: written = '', selector: labelSelector } = place(outer);
       const namespace = home ?? written;
@@ -133,11 +132,11 @@ export function mutateTargets(targets: readonly Target[], change: Change, home?:
           !matchesWildcard(namespace || '*', metadata.namespace ?? '')
         )
           continue;
-        const target = (patches.get(metadata.uid)?.after ?? before) as unknown as JsonObject;
+        const key = JSON.stringify([type.kind, metadata.uid, metadata.namespace, metadata.name]);
+        const target = (patches.get(key)?.after ?? before) as unknown as JsonObject;
         const variables = outer.with({ target }).withEntries(context);
         const after = conditionsMet(preconditions, variables) ? change(variables, target) : target;
-        if (!equalJson(after, target))
-          patches.set(metadata.uid, { before, after: after as unknown as KubernetesObject });
+        if (!equalJson(after, target)) patches.set(key, { before, after: after as unknown as KubernetesObject });
       }
     }
     return { patches: [...patches.values()] };

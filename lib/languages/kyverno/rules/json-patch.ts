@@ -10,13 +10,17 @@ import type { Template } from '../variables.ts';
 import type { Change } from './mutating.ts';
 
 type Operation = { op: string; path: string; from?: string; value?: Json };
+export const OPS = ['add', 'remove', 'replace', 'move', 'copy', 'test'];
+
 type Edit = 'add' | 'replace' | 'remove';
 
 export function jsonPatch(operations: Template<Operation[]>): Change {
   return (variables, object) => operations(variables).reduce(apply, object);
 }
 
-function apply(object: JsonObject, { op, path, from = '', value = null }: Operation): JsonObject {
+function apply(object: JsonObject, operation: Operation): JsonObject {
+  if (!isRecord(operation) || !OPS.includes(operation.op)) throw new EvaluationError('a JSON patch has an unknown op');
+  const { op, path, from = '', value = null } = operation;
   const fail = (): never => {
     throw new EvaluationError(
       `the ${op} of a JSON patch does not apply`,
@@ -54,6 +58,16 @@ function childOf(node: Json | undefined, step: string): Json | undefined {
   return isRecord(node) ? getOwn(node as JsonObject, step) : undefined;
 }
 
+function nulls(count: number): null[] {
+  spend(count * 100);
+  return Array<null>(count).fill(null);
+}
+
+/** A list that is made for an index is filled up to it. */
+function parentFor(step: string): Json {
+  return /^(-|[+-]?\d+)$/.test(step) ? nulls(Math.max(0, Number(step) || 0)) : {};
+}
+
 /** Copies what is on the way. Undefined where the edit does not apply. */
 function editAt(node: Json, [step, ...rest]: string[], edit: Edit, content: Json): Json | undefined {
   if (step === undefined) return content;
@@ -61,7 +75,7 @@ function editAt(node: Json, [step, ...rest]: string[], edit: Edit, content: Json
   spend(Array.isArray(node) ? node.length + 4 : 20);
   const child = childOf(node, step);
   if (child === undefined && edit !== 'add') return undefined;
-  const edited = editAt(child ?? (/^(-|[+-]?\d+)$/.test(rest[0] ?? '') ? [] : {}), rest, edit, content);
+  const edited = editAt(child ?? parentFor(rest[0] ?? ''), rest, edit, content);
   if (edited === undefined) return undefined;
   const isLast = rest.length === 0;
   if (!Array.isArray(node)) {
@@ -71,6 +85,7 @@ function editAt(node: Json, [step, ...rest]: string[], edit: Edit, content: Json
   }
   const inserts = edit === 'add' && (isLast || child === undefined);
   const index = inserts && step === '-' ? node.length : indexOf(step, node.length + Number(inserts));
+  if (inserts && !isLast && index > node.length) return [...node, ...nulls(index - node.length), edited];
   if (!(index >= 0 && index <= node.length)) return undefined;
   return node.toSpliced(index, Number(!inserts), ...(isLast && edit === 'remove' ? [] : [edited]));
 }

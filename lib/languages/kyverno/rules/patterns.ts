@@ -54,16 +54,17 @@ function under(step: string | number, mismatch: Mismatch): Mismatch {
   return mismatch;
 }
 
-export function compilePattern(pattern: Json): Matcher {
-  return matcherOf(pattern, []);
+/** With `asFloat`, its numbers are floats, as they are to Kyverno everywhere but in a `pattern`. */
+export function compilePattern(pattern: Json, asFloat = false): Matcher {
+  return matcherOf(pattern, [], asFloat);
 }
 
 /** `keys` lead to the pattern from the nearest list. */
-function matcherOf(pattern: Json, keys: readonly string[]): Matcher {
+function matcherOf(pattern: Json, keys: readonly string[], asFloat: boolean): Matcher {
   spend(20);
-  if (Array.isArray(pattern)) return listMatcher(pattern);
-  if (isRecord(pattern)) return mapMatcher(pattern as JsonObject, keys);
-  const test = scalarTest(pattern);
+  if (Array.isArray(pattern)) return listMatcher(pattern, asFloat);
+  if (isRecord(pattern)) return mapMatcher(pattern as JsonObject, keys, asFloat);
+  const test = scalarTest(pattern, asFloat);
   return (value) => {
     if (!Array.isArray(value)) return test(value) ? undefined : here();
     spend(value.length);
@@ -72,11 +73,11 @@ function matcherOf(pattern: Json, keys: readonly string[]): Matcher {
 }
 
 /** The pattern's first item stands for every item, unless it is a list itself. */
-function listMatcher(pattern: Json[]): Matcher {
+function listMatcher(pattern: Json[], asFloat: boolean): Matcher {
   const [first] = pattern;
   if (first === undefined) return () => here();
   const isPositional = Array.isArray(first);
-  const matchers = (isPositional ? pattern : [first]).map(compilePattern);
+  const matchers = (isPositional ? pattern : [first]).map((item) => compilePattern(item, asFloat));
   return (list, walk) => {
     if (!Array.isArray(list) || (isPositional && list.length < pattern.length)) return here();
     if (typeof first !== 'object' || first === null) return matchers[0]?.(list, walk);
@@ -93,7 +94,7 @@ function listMatcher(pattern: Json[]): Matcher {
   };
 }
 
-function mapMatcher(pattern: JsonObject, keys: readonly string[]): Matcher {
+function mapMatcher(pattern: JsonObject, keys: readonly string[], asFloat: boolean): Matcher {
   const isMetadata = keys.at(-2) === 'metadata' && ['labels', 'annotations'].includes(keys.at(-1) as string);
   const members = Object.keys(pattern)
     .sort()
@@ -104,7 +105,7 @@ function mapMatcher(pattern: JsonObject, keys: readonly string[]): Matcher {
       // Made on first use, since most objects lack most of the keys that a pattern guards.
       let made: Matcher | undefined;
       const match: Matcher = (value, walk) => {
-        made ??= sign === '^' ? existenceMatcher(inner) : matcherOf(inner, [...keys, key]);
+        made ??= sign === '^' ? existenceMatcher(inner, asFloat) : matcherOf(inner, [...keys, key], asFloat);
         return made(value, walk);
       };
       return { sign, key, written, pattern: inner, match };
@@ -161,8 +162,11 @@ function matchMember({ sign, pattern, match }: Member, map: JsonObject, key: str
 }
 
 /** Each item of the pattern must match some item of the list. */
-function existenceMatcher(pattern: Json): Matcher {
-  const matchers = Array.isArray(pattern) && pattern.every(isRecord) ? pattern.map(compilePattern) : undefined;
+function existenceMatcher(pattern: Json, asFloat: boolean): Matcher {
+  const matchers =
+    Array.isArray(pattern) && pattern.every(isRecord)
+      ? pattern.map((item) => compilePattern(item, asFloat))
+      : undefined;
   return (list, walk) =>
     Array.isArray(list) && matchers?.every((match) => list.some((item) => !match(item, walk))) ? undefined : here();
 }

@@ -57,7 +57,11 @@ function breachesOf<View>(pod: Pod, { viewOf, controls, minor }: Standard<View>)
   const breaches = new Map<string, Breach>();
   for (const [check, [control, { find, linuxOnly }]] of controls.entries()) {
     if (linuxOnly && minor >= 25 && pod.spec?.os?.name === 'windows') continue;
-    for (const { field = '', message } of find(view, minor)) {
+    for (const { field = '', message } of findings(
+      control,
+      (each) => [...find(each === pod ? view : viewOf(each), minor)],
+      pod,
+    )) {
       const image = images.get(field.slice(0, field.indexOf(']') + 1));
       const breach = breaches.get(`${check} ${field}`) ?? { control, check, field, messages: [], image };
       breach.messages.push(message);
@@ -65,6 +69,19 @@ function breachesOf<View>(pod: Pod, { viewOf, controls, minor }: Standard<View>)
     }
   }
   return [...breaches.values()];
+}
+
+/** Kyverno's own copy of the checks counts two things in another way, which shows once a waiver takes some away. */
+function findings(control: string, find: (pod: Pod) => Violation[], pod: Pod): Violation[] {
+  const found = find(pod);
+  if (control === 'Seccomp') {
+    const stated = found.filter(({ field = '' }) => valueAt(field, pod));
+    return stated.length > 0 ? stated : found;
+  }
+  const { runAsNonRoot, ...securityContext } = pod.spec?.securityContext ?? {};
+  if (control !== 'Running as Non-root' || runAsNonRoot !== false) return found;
+  // A container that inherits `false` is at fault itself.
+  return [found[0] as Violation, ...find({ ...pod, spec: { ...pod.spec, securityContext } })];
 }
 
 function withoutWaived<View>(breaches: Breach[], waiver: Waiver, pod: Pod, standard: Standard<View>): Breach[] {
@@ -100,13 +117,19 @@ function starred(field: string): string {
   return field.replace(/\d+/g, '*');
 }
 
-/** The field as a waiver names it, and the values there that are not allowed. */
-function offending({ field, messages }: Breach, pod: Pod): [string, string[]] {
+function valueAt(field: string, pod: Pod): Result {
   const steps = field.match(/(?<=\[)[^\]]+|[^.[\]]+/g) ?? [];
-  const value = steps.reduce<Result>(
+  return steps.reduce<Result>(
     (node, step) => (Array.isArray(node) ? node[Number(step)] : member(node, step)),
     pod as unknown as Json,
   );
+}
+
+/** The field as a waiver names it, and the values there that are not allowed. Where there is none, any `values` cover it. */
+function offending({ field, messages }: Breach, pod: Pod): [string, string[]] {
+  const value = valueAt(field, pod);
+  const [context, escalation] = field.split('.allowPrivilegeEscalation') as [string, string?];
+  if (escalation !== undefined && value !== true && valueAt(context, pod)) return [starred(field), ['nil']];
   if (Array.isArray(value)) {
     const named = field.endsWith('.add')
       ? value.filter((each) => messages.some((text) => text.includes(JSON.stringify(each))))

@@ -53,7 +53,9 @@ export function isMatched({ match, exclude }: Rule<unknown>, candidate: Candidat
 export function enter(rule: Rule<unknown>, candidate: Candidate): Variables | undefined {
   const { usesRoles, context, preconditions } = rule;
   if (!isMatched(rule, candidate)) return undefined;
-  const root = new Variables(candidate.review);
+  const operation = candidate.review.context.givenOperation;
+  const plain = new Variables(candidate.review);
+  const root = operation ? plain.withRequest({ operation }) : plain;
   const variables = (usesRoles ? root.withRequest(rolesOf(candidate.review)) : root).withEntries(context);
   return conditionsMet(preconditions, variables) && variables;
 }

@@ -24,12 +24,15 @@ export function isRange(text: string): boolean {
   return RANGE.exec(text)?.[2] === '';
 }
 
-/** An absent value is null. */
-export function scalarTest(pattern: Json): ScalarTest {
+/** An absent value is null. With `asFloat`, a whole number is a float to Kyverno, and matches a text such as "3.0" too. */
+export function scalarTest(pattern: Json, asFloat = false): ScalarTest {
   if (pattern === null) return (value) => !value;
   if (isNumber(pattern)) {
-    return (value) =>
-      (typeof value === 'string' ? parseNumber(value) : isNumber(value) && Number(value)) === Number(pattern);
+    const isWhole = !asFloat && Number.isInteger(Number(pattern));
+    return (value) => {
+      if (typeof value !== 'string') return isNumber(value) && Number(value) === Number(pattern);
+      return (!isWhole || /^[+-]?\d+$/.test(value)) && parseNumber(value) === Number(pattern);
+    };
   }
   if (typeof pattern !== 'string') return (value) => value === pattern;
   spendOnText(pattern.length * 8);
@@ -62,6 +65,12 @@ function comparison(sign: string, operand: string): ScalarTest {
     if (span !== undefined) return holds(Number(span - (duration as bigint)));
     const amount = quantity && quantityIn(text);
     if (quantity && amount) return holds(compareQuantities(amount, quantity));
-    return value !== null && (sign === '' || sign === '!') && matchesWildcard(operand, text) === (sign === '');
+    return value !== null && (sign === '' || sign === '!') && matchesWildcard(operand, asText(value)) === (sign === '');
   };
+}
+
+/** Kyverno writes a fraction as `1.5E+00` before it tries a wildcard on it. */
+function asText(value: Json): string {
+  if (typeof value !== 'number' || Number.isInteger(value)) return String(value);
+  return value.toExponential().replace(/e([+-])(\d+)/, (_, sign, digits) => `E${sign}${digits.padStart(2, '0')}`);
 }

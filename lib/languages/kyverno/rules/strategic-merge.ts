@@ -9,32 +9,38 @@ import { resolveAnchors } from './overlay.ts';
 
 const BY_NAME = ['name'];
 
-/** The lists that merge in the schema that Kyverno carries, which is of Kubernetes 1.21. Any other is replaced. */
-const MERGE_KEYS: Record<string, readonly string[]> = {
-  containers: BY_NAME,
-  initContainers: BY_NAME,
-  ephemeralContainers: BY_NAME,
-  env: BY_NAME,
-  volumes: BY_NAME,
-  imagePullSecrets: BY_NAME,
-  secrets: BY_NAME,
-  webhooks: BY_NAME,
-  volumeMounts: ['mountPath'],
-  volumeDevices: ['devicePath'],
-  hostAliases: ['ip'],
-  topologySpreadConstraints: ['topologyKey', 'whenUnsatisfiable'],
-  ownerReferences: ['uid'],
-  conditions: ['type'],
-  'containers.ports': ['containerPort', 'protocol'],
-  'initContainers.ports': ['containerPort', 'protocol'],
-  'spec.ports': ['port', 'protocol'],
-  'metadata.finalizers': [],
-  'spec.podCIDRs': [],
+const IN_CONTAINER = { env: BY_NAME, volumeMounts: ['mountPath'], volumeDevices: ['devicePath'] };
+const WITH_PORTS = { ...IN_CONTAINER, ports: ['containerPort', 'protocol'] };
+
+/**
+ * The lists that merge in the schema that Kyverno carries, which is of Kubernetes 1.21. Any other is replaced. Each is
+ * under the key of what holds it, which is empty for the object itself.
+ */
+const MERGE_KEYS: Record<string, Record<string, readonly string[]>> = {
+  '': { secrets: BY_NAME, webhooks: BY_NAME },
+  metadata: { finalizers: [], ownerReferences: ['uid'] },
+  spec: {
+    containers: BY_NAME,
+    initContainers: BY_NAME,
+    ephemeralContainers: BY_NAME,
+    volumes: BY_NAME,
+    imagePullSecrets: BY_NAME,
+    hostAliases: ['ip'],
+    topologySpreadConstraints: ['topologyKey', 'whenUnsatisfiable'],
+    ports: ['port', 'protocol'],
+    podCIDRs: [],
+    drivers: BY_NAME,
+  },
+  containers: WITH_PORTS,
+  initContainers: WITH_PORTS,
+  ephemeralContainers: IN_CONTAINER,
+  status: { conditions: ['type'], addresses: ['type'], podIPs: ['ip'] },
 };
 
-/** Custom resources have no schema there. */
-const BUILT_IN =
-  /^(v1$|[a-z]+\/|(rbac\.authorization|networking|storage|admissionregistration|apiextensions|certificates|scheduling|node|discovery)\.k8s\.io\/)/;
+/** The versions that are in that schema and are still served, and the kinds that they have gained since. */
+const KNOWN_VERSION =
+  /^((apps|autoscaling|batch|policy|(admissionregistration|apiextensions|apiregistration|certificates|coordination|discovery|events|networking|node|rbac\.authorization|scheduling|storage)\.k8s\.io)\/)?v1$/;
+const NEWER_KIND = /AdmissionPolicy|^(ServiceCIDR|IPAddress|VolumeAttributesClass|CSIStorageCapacity|Eviction)$/;
 
 /** The last two keys on the way to a value. Undefined in an object with no schema. */
 type Place = readonly [parent: string, key: string] | undefined;
@@ -44,7 +50,8 @@ export function strategicMerge(overlay: Template): Change {
     const written = overlay(variables);
     if (!isRecord(written)) throw new EvaluationError('patchStrategicMerge is no map');
     const patch = resolveAnchors(written as JsonObject, object);
-    const place = BUILT_IN.test(String(object.apiVersion)) ? (['', ''] as const) : undefined;
+    const hasSchema = KNOWN_VERSION.test(String(object.apiVersion)) && !NEWER_KIND.test(String(object.kind));
+    const place = hasSchema ? (['', ''] as const) : undefined;
     return patch ? ((merge(object, patch, place) as JsonObject | undefined) ?? object) : object;
   };
 }
@@ -72,29 +79,49 @@ function merge(current: Json | undefined, patch: Json, place: Place): Json | und
 }
 
 function mergeList(current: Json[], patch: Json[], place: Place): Json[] | undefined {
-  const keys = place && (getOwn(MERGE_KEYS, place.join('.')) ?? getOwn(MERGE_KEYS, place[1]));
+  const keys = place && getOwn(getOwn(MERGE_KEYS, place[0]), place[1]);
   if (!keys) return patch;
   spend(patch.length * (current.length + patch.length));
   if (keys.length === 0) return [...new Set([...patch, ...current])];
   const items = patch.filter(isRecord) as JsonObject[];
   const directive = items.find((item) => String(Object.keys(item)) === '$patch');
   if (directive?.$patch === 'delete') return undefined;
-  const existing = (directive?.$patch === 'replace' ? [] : current) as (JsonObject | null)[];
-  // A later key that one side leaves out, such as `protocol`, tells nothing apart.
-  const isSame = (a: JsonObject, b: JsonObject | null): boolean =>
-    keys.every((key, i) => a[key] === b?.[key] || (i > 0 && (a[key] === undefined || b?.[key] === undefined)));
-  const given = items.filter(
-    (item, i) => item[keys[0] as string] !== undefined && items.findIndex((other) => isSame(item, other)) === i,
-  );
-  return [
-    ...given.flatMap(
-      (item) =>
-        merge(
-          existing.find((other) => isSame(item, other)),
-          item,
-          place,
-        ) ?? [],
-    ),
-    ...existing.filter((other) => !given.some((item) => isSame(item, other))),
-  ];
+  const existing = (directive?.$patch === 'replace' ? [] : current).filter(isRecord) as JsonObject[];
+  const [key, qualifier = key] = keys as [string, string?];
+  const isSame = (a: JsonObject, b: JsonObject): boolean => a[key] === b[key] && a[qualifier] === b[qualifier];
+  // Where one side leaves out a second key such as `protocol` and the other has it, the patch's item has no effect.
+  const isVague = (a: JsonObject, b: JsonObject): boolean =>
+    a[key] === b[key] && (a[qualifier] === undefined) !== (b[qualifier] === undefined);
+  const given = items
+    .filter((item) => item[key] !== undefined && !existing.some((other) => isVague(item, other)))
+    .filter((item, i, all) => all.findIndex((other) => isSame(item, other)) === i);
+  const patched = given.flatMap(
+    (item) =>
+      merge(
+        existing.find((other) => isSame(item, other)),
+        item,
+        place,
+      ) ?? [],
+  ) as JsonObject[];
+  const untouched = existing.filter((other) => !given.some((item) => isSame(item, other)));
+  if (place[1] === 'initContainers') return inOrderOf(existing, [...patched, ...untouched]);
+  if (qualifier === key || [...items, ...existing].every((item) => item[qualifier] === undefined))
+    return [...patched, ...untouched];
+  // Under two keys, only the new items come first.
+  const rank = (item: JsonObject): number => existing.findIndex((other) => isSame(item, other));
+  return [...patched, ...untouched].sort((a, b) => rank(a) - rank(b));
+}
+
+/**
+ * Init containers run in order, so those that were there keep theirs, where Kyverno moves an edited one to the front.
+ * A new one follows the last of those that the patch names before it.
+ */
+function inOrderOf(existing: readonly JsonObject[], merged: readonly JsonObject[]): JsonObject[] {
+  let latest = -1;
+  const ranked = merged.map((item) => {
+    const index = existing.findIndex(({ name }) => name === item.name);
+    latest = Math.max(latest, index);
+    return { item, rank: index < 0 ? latest + 0.5 : index };
+  });
+  return ranked.sort((a, b) => a.rank - b.rank).map(({ item }) => item);
 }

@@ -159,7 +159,8 @@ function withReferences(text: string, path: Path, document: Source, diagnostics:
         Object.entries(node ?? {}).find(([key]) => [plain(key), encodeURIComponent(plain(key))].includes(step))?.[1],
       document.value,
     );
-    if (typeof value === 'string' || (sign && typeof value === 'number')) return `${sign ?? ''}${value}`;
+    if (typeof value === 'string' || (sign && (typeof value === 'number' || typeof value === 'bigint')))
+      return `${sign ?? ''}${value}`;
     diagnostics.warn(
       document.at(...path),
       `${written} refers to nothing, and is kept as text`,

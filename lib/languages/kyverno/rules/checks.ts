@@ -40,11 +40,11 @@ function sentence({ message }: Wording, variables: Variables): string {
 }
 
 /** A pattern with no variables is the same value each time, and is compiled once. */
-function matcherFor(pattern: Template, asFloat = false): Template<Matcher> {
+function matcherFor(pattern: Template): Template<Matcher> {
   let last: { value: Json; matcher: Matcher } | undefined;
   return (variables) => {
     const value = pattern(variables);
-    if (last?.value !== value) last = { value, matcher: compilePattern(value, asFloat) };
+    if (last?.value !== value) last = { value, matcher: compilePattern(value) };
     return last.matcher;
   };
 }
@@ -63,7 +63,7 @@ export function patternCheck(wording: Wording, pattern: Template): Check {
 }
 
 export function anyPatternCheck(wording: Wording, patterns: readonly Template[]): Check {
-  const matchers = patterns.map((pattern) => matcherFor(pattern, true));
+  const matchers = patterns.map(matcherFor);
   return (variables, { value, spared }) => {
     if (value === null) return 'none';
     const mismatches: Mismatch[] = [];

@@ -53,7 +53,7 @@ function holds(pattern: Json, value: Json | undefined): boolean {
   if (isRecord(pattern) && resolveAdditions(pattern as JsonObject, value)) return true;
   // Kyverno compares a lone scalar by its text.
   const asText = (node: Json): Json => (typeof node === 'object' && node !== null ? node : String(node));
-  return !compilePattern(asText(pattern), true)(asText(value), new Walk());
+  return !compilePattern(asText(pattern))(asText(value), new Walk());
 }
 
 /** An item with anchors adds one patch, by name, for each of the object's items that meets its conditions. */

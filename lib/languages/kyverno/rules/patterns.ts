@@ -54,17 +54,16 @@ function under(step: string | number, mismatch: Mismatch): Mismatch {
   return mismatch;
 }
 
-/** With `asFloat`, its numbers are floats, as they are to Kyverno everywhere but in a `pattern`. */
-export function compilePattern(pattern: Json, asFloat = false): Matcher {
-  return matcherOf(pattern, [], asFloat);
+export function compilePattern(pattern: Json): Matcher {
+  return matcherOf(pattern, []);
 }
 
 /** `keys` lead to the pattern from the nearest list. */
-function matcherOf(pattern: Json, keys: readonly string[], asFloat: boolean): Matcher {
+function matcherOf(pattern: Json, keys: readonly string[]): Matcher {
   spend(20);
-  if (Array.isArray(pattern)) return listMatcher(pattern, asFloat);
-  if (isRecord(pattern)) return mapMatcher(pattern as JsonObject, keys, asFloat);
-  const test = scalarTest(pattern, asFloat);
+  if (Array.isArray(pattern)) return listMatcher(pattern);
+  if (isRecord(pattern)) return mapMatcher(pattern as JsonObject, keys);
+  const test = scalarTest(pattern);
   return (value) => {
     if (!Array.isArray(value)) return test(value) ? undefined : here();
     spend(value.length);
@@ -73,11 +72,11 @@ function matcherOf(pattern: Json, keys: readonly string[], asFloat: boolean): Ma
 }
 
 /** The pattern's first item stands for every item, unless it is a list itself. */
-function listMatcher(pattern: Json[], asFloat: boolean): Matcher {
+function listMatcher(pattern: Json[]): Matcher {
   const [first] = pattern;
   if (first === undefined) return () => here();
   const isPositional = Array.isArray(first);
-  const matchers = (isPositional ? pattern : [first]).map((item) => compilePattern(item, asFloat));
+  const matchers = (isPositional ? pattern : [first]).map(compilePattern);
   return (list, walk) => {
     if (!Array.isArray(list) || (isPositional && list.length < pattern.length)) return here();
     if (typeof first !== 'object' || first === null) return matchers[0]?.(list, walk);
@@ -94,7 +93,7 @@ function listMatcher(pattern: Json[], asFloat: boolean): Matcher {
   };
 }
 
-function mapMatcher(pattern: JsonObject, keys: readonly string[], asFloat: boolean): Matcher {
+function mapMatcher(pattern: JsonObject, keys: readonly string[]): Matcher {
   const isMetadata = keys.at(-2) === 'metadata' && ['labels', 'annotations'].includes(keys.at(-1) as string);
   const members = Object.keys(pattern)
     .sort()
@@ -105,7 +104,7 @@ function mapMatcher(pattern: JsonObject, keys: readonly string[], asFloat: boole
       // Made on first use, since most objects lack most of the keys that a pattern guards.
       let made: Matcher | undefined;
       const match: Matcher = (value, walk) => {
-        made ??= sign === '^' ? existenceMatcher(inner, asFloat) : matcherOf(inner, [...keys, key], asFloat);
+        made ??= sign === '^' ? existenceMatcher(inner) : matcherOf(inner, [...keys, key]);
         return made(value, walk);
       };
       return { sign, key, written, pattern: inner, match };
@@ -162,11 +161,8 @@ function matchMember({ sign, pattern, match }: Member, map: JsonObject, key: str
 }
 
 /** Each item of the pattern must match some item of the list. */
-function existenceMatcher(pattern: Json, asFloat: boolean): Matcher {
-  const matchers =
-    Array.isArray(pattern) && pattern.every(isRecord)
-      ? pattern.map((item) => compilePattern(item, asFloat))
-      : undefined;
+function existenceMatcher(pattern: Json): Matcher {
+  const matchers = Array.isArray(pattern) && pattern.every(isRecord) ? pattern.map(compilePattern) : undefined;
   return (list, walk) =>
     Array.isArray(list) && matchers?.every((match) => list.some((item) => !match(item, walk))) ? undefined : here();
 }

@@ -24,11 +24,11 @@ export function isRange(text: string): boolean {
   return RANGE.exec(text)?.[2] === '';
 }
 
-/** An absent value is null. With `asFloat`, a whole number is a float to Kyverno, and matches a text such as "3.0" too. */
-export function scalarTest(pattern: Json, asFloat = false): ScalarTest {
+/** An absent value is null. A bigint is an integer to Kyverno, and does not match a text such as "3.0" as a float does. */
+export function scalarTest(pattern: Json): ScalarTest {
   if (pattern === null) return (value) => !value;
   if (isNumber(pattern)) {
-    const isWhole = !asFloat && Number.isInteger(Number(pattern));
+    const isWhole = typeof pattern === 'bigint';
     return (value) => {
       if (typeof value !== 'string') return isNumber(value) && Number(value) === Number(pattern);
       return (!isWhole || /^[+-]?\d+$/.test(value)) && parseNumber(value) === Number(pattern);

@@ -9,7 +9,7 @@ import { readScans } from '../operate/report/scans.ts';
 import { Tally } from '../operate/report/tally.ts';
 import { reportText } from '../operate/report/text.ts';
 import { loadProject } from '../project/load.ts';
-import { withClusters } from '../project/narrow.ts';
+import { asSeenBy } from '../project/narrow.ts';
 import type { Project } from '../project/project.ts';
 import { type ClusterChoice, selectClusters } from '../project/select-clusters.ts';
 import { printWarning } from '../terminal/output.ts';
@@ -57,7 +57,7 @@ async function report(paths: string[], options: Options, command: Command): Prom
   if (wantsScans && output !== 'html') throw new UserError('only the page shows scans', 'add -o html');
   const isNarrowed = options.selector !== undefined || options.stage !== undefined;
   const whole = await optionalProject(command, isNarrowed);
-  const project = whole && isNarrowed ? withClusters(whole, selectClusters(whole.fleet, options)) : whole;
+  const project = whole && narrowed(whole, options, isNarrowed);
   const names = isNarrowed ? project?.fleet.value.clusters.map(({ name }) => name) : cluster && [cluster];
   const isWanted = (name = ''): boolean => !names || names.includes(name);
   const records = wantsScans ? await scansOf(options, isWanted) : [];
@@ -81,6 +81,16 @@ async function report(paths: string[], options: Options, command: Command): Prom
     const now = new Date(Math.min(options.until ?? Number.POSITIVE_INFINITY, Date.now()));
     process.stdout.write(fleetPage({ report, records, project, cluster, now }));
   } else process.stdout.write(FORMATS[output](toReport(tally, settings)));
+}
+
+function narrowed(project: Project, options: Options, isSelected: boolean): Project {
+  if (isSelected) return asSeenBy(project, selectClusters(project.fleet, options));
+  if (options.cluster === undefined) return project;
+  // A log may be of a cluster that the fleet file no longer has.
+  return asSeenBy(
+    project,
+    project.fleet.value.clusters.filter(({ name }) => name === options.cluster),
+  );
 }
 
 async function scansOf(options: Options, isWanted: (cluster: string) => boolean): Promise<ScanRecord[]> {

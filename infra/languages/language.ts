@@ -115,6 +115,8 @@ export interface PolicyInstance {
 /** A validation in the terms of a ValidatingAdmissionPolicy. */
 export interface NativeForm {
   spec: PolicySpec;
+  /** As an exception's `checks` names it. */
+  binding?: string;
   paramRef?: BindingSpec['paramRef'];
   params?: ParamSource;
   /** The resources of the workloads whose templates it judges unless an entry says otherwise. */

@@ -1,3 +1,5 @@
+import { holdsIn } from '../../lib/fleet/exceptions.ts';
+import { matchesSelector } from '../../lib/kubernetes/selector.ts';
 import { appliesTo } from './configured-policies.ts';
 import type { ClusterEntry, Stage } from './fleet-schema.ts';
 import type { Project } from './project.ts';
@@ -6,6 +8,16 @@ import { endpointOf, stageOf } from './stages.ts';
 /** The project as if its fleet file listed only these clusters. */
 export function withClusters(project: Project, clusters: ClusterEntry[]): Project {
   return { ...project, fleet: { ...project.fleet, value: { ...project.fleet.value, clusters } } };
+}
+
+/** For what is shown to the people of these clusters, without the exceptions and entries that are only others'. */
+export function asSeenBy(project: Project, clusters: ClusterEntry[]): Project {
+  const { value } = project.fleet;
+  const exceptions = value.exceptions?.filter((exception) => clusters.some((cluster) => holdsIn(exception, cluster)));
+  const policies = value.policies?.filter(({ clusterSelector }) =>
+    clusters.some(({ labels }) => matchesSelector(clusterSelector, labels)),
+  );
+  return { ...project, fleet: { ...project.fleet, value: { ...value, clusters, exceptions, policies } } };
 }
 
 /** What one stage's stack holds. `departing` are clusters of other stages that may still call it. */

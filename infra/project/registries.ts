@@ -34,6 +34,14 @@ interface Registry {
   ecr?: { account: string; region: string };
 }
 
+/** The last two are for a pull-through cache, which fetches an image, and makes its repository, on the first call. */
+const ECR_ACTIONS = [
+  'ecr:BatchGetImage',
+  'ecr:GetDownloadUrlForLayer',
+  'ecr:BatchImportUpstreamImage',
+  'ecr:CreateRepository',
+];
+
 const hostOf = (label: string): JsonSchema =>
   matching(
     `^(${label}+(\\.${label}+)*|\\[[a-f0-9:]+\\])(:\\d{1,5})?$`,
@@ -49,7 +57,7 @@ export const registriesSchema: JsonSchema = listOf(
       caFile: { ...text, description: "the registry's CA, in PEM" },
       credentials: secretSchema,
       tokenHost: { ...host, description: 'where it hands out tokens, if elsewhere; it is sent the credentials' },
-      blobHosts: listOf(hostOf('[-A-Za-z0-9*]'), { description: 'where it redirects downloads to' }),
+      blobHosts: listOf(hostOf('[-A-Za-z0-9*]'), { description: 'the private hosts that it redirects downloads to' }),
     },
     ['host'],
   ),
@@ -112,7 +120,7 @@ export class Registries {
     const logins = this.#all.flatMap(({ secret, ecr }) => {
       if (!ecr) return secret?.iamStatements ?? [];
       const repositories = [{ 'Fn::Sub': `arn:\${AWS::Partition}:ecr:${ecr.region}:${ecr.account}:repository/*` }];
-      const reads = ['ecr:BatchGetImage', 'ecr:GetDownloadUrlForLayer'].map((action) => allow(action, repositories));
+      const reads = ECR_ACTIONS.map((action) => allow(action, repositories));
       return [allow('ecr:GetAuthorizationToken', ['*']), ...reads];
     });
     return [...logins, ...kmsKeysIn(calls).map((id) => allow('kms:GetPublicKey', [keyArnOf(id)]))];

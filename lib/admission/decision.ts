@@ -20,6 +20,8 @@ export interface PolicyResult {
   excepted?: readonly PolicyResult[];
   /** An error that `failurePolicy: Ignore` let pass. */
   ignoredError?: Violation;
+  /** The request is for a Secret, or the policy reads Secrets, so what it says or adds may hold a value of one. */
+  sawSecret?: boolean;
   /** What a mutator changed or, under audit or an exception, would have. */
   changes?: readonly PatchOperation[];
   annotations?: ReadonlyMap<string, string>;

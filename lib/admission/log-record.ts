@@ -1,8 +1,8 @@
 import type { Cluster, Enforcement } from '../fleet/definition.ts';
 import type { AdmissionRequest, Operation } from '../kubernetes/request.ts';
+import { storable } from './confidential.ts';
 import type { Decision, Outcome, PolicyResult } from './decision.ts';
 import { truncate } from './messages.ts';
-import { withoutPasswords } from './redact.ts';
 
 // These keep a line well under CloudWatch's limit for one event.
 const MAX_LISTED = 10;
@@ -99,10 +99,9 @@ function displayName({ object, oldObject }: AdmissionRequest): string | undefine
 function policyRecord(result: PolicyResult): PolicyRecord {
   const { policy: name, outcome, action, binding, exception, violations, ignoredError, changes } = result;
   if (outcome === 'pass' && !exception) return { name, outcome };
-  const listed = violations.slice(0, MAX_LISTED).map(({ field, message, error }) => ({
-    field: field && short(withoutPasswords(field)),
-    message: short(error === undefined ? withoutPasswords(message) : `policy error: ${error}`),
-  }));
+  const listed = storable({ ...result, violations: violations.slice(0, MAX_LISTED) }).violations.map(
+    ({ field, message }) => ({ field: field && short(field), message: short(message) }),
+  );
   return {
     name,
     outcome,

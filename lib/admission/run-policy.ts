@@ -7,7 +7,8 @@ import { matchesObjectSelectors } from '../policy/match.ts';
 import { selectsNamespace } from '../policy/namespace-selection.ts';
 import type { Context, Refusal, Violation } from '../policy/policy.ts';
 import { toViolation } from '../policy/violations.ts';
-import { messageOf, summarizeError } from '../support/errors.ts';
+import { isInexcusable, messageOf, summarizeError } from '../support/errors.ts';
+import { isSecret, summarized } from './confidential.ts';
 import { PolicyContext } from './context.ts';
 import type { PolicyResult } from './decision.ts';
 import type { Evaluation } from './evaluation.ts';
@@ -55,7 +56,9 @@ export function runPolicy<T>(
   const sideEffects = caller === 'strong' && !request.dryRun && !evaluation.isTrial && takesEffect(result);
   const context = new PolicyContext(planned, request, evaluation, sideEffects);
   const finish = (): PolicyResult => {
-    conclude(result, context, caller === 'weak' && policy.reads.length > 0);
+    if ((request.resource.resource === 'secrets' && request.resource.group === '') || policy.reads.some(isSecret))
+      result.sawSecret = true;
+    conclude(result, context, result.sawSecret || (caller === 'weak' && policy.reads.length > 0));
     return covering.length > 0 && !exception && policy.phase === 'validate'
       ? partExcepted(result, covering, request)
       : result;
@@ -97,22 +100,19 @@ function recordFailure(thrown: unknown, { policy }: PlannedPolicy, result: Polic
     return;
   }
   const error: Violation = { message: `policy error: ${messageOf(thrown)}`, error: summarizeError(thrown), thrown };
-  if (policy.failurePolicy === 'Ignore' || (thrown instanceof Error && thrown.name === 'IgnoredError'))
-    result.ignoredError = error;
+  const isIgnored = policy.failurePolicy === 'Ignore' || (thrown instanceof Error && thrown.name === 'IgnoredError');
+  if (isIgnored && !isInexcusable(thrown)) result.ignoredError = error;
   else result.violations = [error];
 }
 
 function conclude(result: PolicyResult, context: PolicyContext, withholdErrors: boolean): PolicyResult {
   result.annotations = context.annotations;
   if (result.ignoredError) result.outcome = 'error';
+  // An error's text may quote whatever the policy read, which no author chose to show.
+  if (withholdErrors && result.ignoredError) result.ignoredError = summarized(result.ignoredError);
   if (result.violations.length === 0) return result;
   result.outcome = result.violations.some(({ error }) => error === undefined) ? 'violation' : 'error';
-  if (withholdErrors) {
-    // An error's text may quote what the policy read from the cluster.
-    result.violations = result.violations.map((violation) =>
-      violation.error === undefined ? violation : { ...violation, message: `policy error: ${violation.error}` },
-    );
-  }
+  if (withholdErrors) result.violations = result.violations.map(summarized);
   return result;
 }
 

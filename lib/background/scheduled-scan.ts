@@ -1,8 +1,6 @@
 // A scan that is stored, and that may take several invocations.
 
-import type { PolicyResult } from '../admission/decision.ts';
-import { withoutPasswords } from '../admission/redact.ts';
-import type { KubernetesClient, ServedType } from '../cluster/client.ts';
+import type { KubernetesClient } from '../cluster/client.ts';
 import type { Cluster } from '../fleet/definition.ts';
 import type { Fleet } from '../fleet/fleet.ts';
 import { webhookState } from '../installation/webhook-state.ts';
@@ -44,7 +42,7 @@ export async function scanAndStore(settings: ScheduledScan): Promise<ScanRecord 
   // After a deploy there is nothing under this key, and the scan starts again with the new policies.
   const keyOf = (number: number): string => `${PROGRESS_PREFIX}${cluster.name}/${build}-${run}-${number}.json`;
   const resume = step > 0 ? await store.get<PausedScan>(keyOf(step)) : undefined;
-  const report = await scanPart({ ...settings, resume, censor, onProgress() {} }).catch(messageOf);
+  const report = await scanPart({ ...settings, resume, onProgress() {} }).catch(messageOf);
   if (typeof report !== 'string' && report.paused) {
     await store.put(keyOf(step + 1), report.paused);
     return { run, step: step + 1 };
@@ -54,7 +52,6 @@ export async function scanAndStore(settings: ScheduledScan): Promise<ScanRecord 
       ? { failure: report }
       : {
           ...report,
-          gaps: report.gaps.map(withoutPasswords),
           policies: report.policies.map(({ policy }) => policy.name).filter((name) => !report.unscanned.includes(name)),
         };
   const webhooks = await webhookState(client, settings.scopes);
@@ -63,15 +60,4 @@ export async function scanAndStore(settings: ScheduledScan): Promise<ScanRecord 
   await store.put(datedRecordKey(record), record);
   await store.put(latestRecordKey(cluster.name), record);
   return record;
-}
-
-/** An error's text may quote any object, and any message about a Secret may quote its data. */
-function censor(result: PolicyResult, { group, resource }: ServedType): PolicyResult {
-  const isSecret = group === '' && resource === 'secrets';
-  const violations = result.violations.map((violation) => {
-    const { error, message } = violation;
-    const told = isSecret ? 'a message about a Secret is not stored' : withoutPasswords(message);
-    return { ...violation, message: error === undefined ? told : `policy error: ${error}` };
-  });
-  return { ...result, violations };
 }

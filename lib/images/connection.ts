@@ -7,9 +7,11 @@ import { withRetries } from '../http/retry.ts';
 import { Cache, type Loaded } from '../support/cache.ts';
 import { messageOf } from '../support/errors.ts';
 import { remembered } from '../support/remembered.ts';
+import { lookupWithin } from './addresses.ts';
 import { readDocument } from './documents.ts';
 import { ImageError, isUnavailable, RegistryUnavailable } from './errors.ts';
-import { isLocalAddress, RegistryHosts, type RegistrySettings } from './hosts.ts';
+import type { Reach } from './hosts.ts';
+import { RegistryHosts, type RegistrySettings } from './hosts.ts';
 
 /** An `identityToken` is what `docker login` keeps in place of a password for some registries. */
 export type Login = { username: string; password: string } | { identityToken: string };
@@ -22,6 +24,8 @@ export interface Ask {
   headers?: OutgoingHttpHeaders;
   body?: string;
   maxBytes: number;
+  /** A status that is an answer, and no redirect to follow. */
+  stopsAt?: number;
   signal: AbortSignal;
 }
 
@@ -48,9 +52,17 @@ export class Connection {
     this.#readLogin = readLogin;
   }
 
+  /** Whether it answers the API's root and takes our login, as `docker login` would find out. */
+  async isUp(signal: AbortSignal): Promise<boolean> {
+    const { status }: { status?: number } = await this.ask('', '', { maxBytes: 0, signal }).catch(Object);
+    if (status !== 401 && status !== 403) return status !== undefined && status < 500;
+    // Many a registry that serves its public images to nobody still asks nobody to sign in here.
+    return this.#challenge !== undefined && (await this.#login(signal, false)) === undefined;
+  }
+
   /** `path` is relative to the repository's own. Any status is an answer. */
   async ask(repository: string, path: string, ask: Ask): Promise<RawAnswer> {
-    const url = new URL(path, `${this.#hosts.url}v2/${repository}/`);
+    const url = new URL(path, `${this.#hosts.url}v2/${repository && `${repository}/`}`);
     const authorization = await this.#authorization(repository, ask.signal, 0);
     const sentAt = this.#authorizations.moment;
     let answer = await this.#follow(url, authorization, ask);
@@ -65,14 +77,16 @@ export class Connection {
   async #follow(first: URL, authorization: string | undefined, ask: Ask): Promise<RawAnswer> {
     let url = first;
     for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
-      if (!this.#hosts.givesContent(url)) throw strayHost('redirects to', url, 'blobHosts');
       const isOwn = this.#hosts.isOwn(url);
       const answer = await this.#send(url, isOwn ? authorization : undefined, ask);
       // Only the registry itself may say where its credentials go.
       if (!isOwn) delete answer.headers['www-authenticate'];
-      const { location } = answer.headers;
-      if (answer.status < 301 || answer.status > 308 || !location || !URL.canParse(location, url.href)) return answer;
-      url = new URL(location, url);
+      const { status, headers } = answer;
+      const isRedirect = status >= 301 && status <= 308 && status !== ask.stopsAt;
+      if (!isRedirect || !headers.location || !URL.canParse(headers.location, url.href)) return answer;
+      const next = new URL(headers.location, url);
+      if (!this.#hosts.mayRedirect(url, next)) throw strayHost('redirects to', next, 'blobHosts');
+      url = next;
     }
     throw new RegistryUnavailable(`it redirects more than ${MAX_REDIRECTS} times`);
   }
@@ -99,7 +113,7 @@ export class Connection {
         return { value: await this.#readLogin?.(shared), lifetimeMs: LOGIN_LIFETIME_MS };
       } catch (error) {
         const cause = 'its credentials could not be read';
-        throw new RegistryUnavailable(cause, `${cause}: ${messageOf(error)}`);
+        throw new RegistryUnavailable(cause, { detail: `${cause}: ${messageOf(error)}`, isOutage: true });
       }
     };
     return this.#logins.get('login', load, signal, anew ? this.#logins.moment : 0);
@@ -119,7 +133,7 @@ export class Connection {
     if (!this.#hosts.givesTokens(url)) throw strayHost('takes tokens from', url, 'tokenHost');
 
     // The scope is our own, so that a registry cannot make us ask for more than to pull.
-    const query = { ...(service && { service }), scope: `repository:${repository}:pull` };
+    const query = { ...(service && { service }), ...(repository && { scope: `repository:${repository}:pull` }) };
     const ask: Ask = { maxBytes: 0, signal };
     if (login && 'identityToken' in login) {
       const grant = { grant_type: 'refresh_token', refresh_token: login.identityToken, client_id: 'pratique' };
@@ -134,19 +148,20 @@ export class Connection {
     if (typeof token !== 'string') {
       // The secret may have been replaced.
       if (status === 401 && login) await this.#login(signal, true);
-      throw new RegistryUnavailable(`it gave no token (HTTP ${status})`);
+      throw new RegistryUnavailable(`it gave no token (HTTP ${status})`, { status });
     }
     return { value: `Bearer ${token}`, lifetimeMs: Math.min(Number(answer?.expires_in) || 60, 3600) * 900 };
   }
 
   async #send(url: URL, authorization: string | undefined, ask: Ask): Promise<RawAnswer> {
     const { signal } = ask;
+    const reach = this.#hosts.reachOf(url);
     const options = {
       ...ask,
       headers: { 'user-agent': 'pratique', ...ask.headers, ...(authorization && { authorization }) },
       maxBytes: Math.max(ask.maxBytes, SMALL_ANSWER_BYTES),
-      agent: this.#agentFor(url),
-      ca: this.#hosts.isNamed(url) ? this.#ca : undefined,
+      agent: this.#agentFor(url, reach),
+      ca: reach === 'any' ? this.#ca : undefined,
     };
     try {
       return await withRetries(() => exchangeBytes(url, options), signal);
@@ -161,11 +176,10 @@ export class Connection {
     }
   }
 
-  #agentFor(url: URL): Agent {
-    const isNamed = this.#hosts.isNamed(url);
-    return remembered(this.#agents, `${url.protocol}${isNamed}`, () => {
-      const agent = new (url.protocol === 'http:' ? Agent : SecureAgent)({ keepAlive: true, maxSockets: MAX_SOCKETS });
-      return isNamed ? agent : refusingLocalAddresses(agent);
+  #agentFor({ protocol }: URL, reach: Reach): Agent {
+    return remembered(this.#agents, protocol + reach, () => {
+      const lookup = reach === 'any' ? undefined : lookupWithin(reach);
+      return new (protocol === 'http:' ? Agent : SecureAgent)({ keepAlive: true, maxSockets: MAX_SOCKETS, lookup });
     });
   }
 }
@@ -177,20 +191,6 @@ function basic(login: Login | undefined): string | undefined {
 
 function strayHost(does: string, { protocol, host }: URL, key: string): RegistryUnavailable {
   const place = JSON.stringify(`${protocol}//${host}`.slice(0, 200));
-  return new RegistryUnavailable(
-    `it ${does} a host that is not its own`,
-    `it ${does} ${place}, which its "${key}" in fleet.yaml does not allow`,
-  );
-}
-
-/** A name that only fits a pattern could have any address. The check comes between the lookup and the connection. */
-function refusingLocalAddresses(agent: Agent): Agent {
-  const connect = agent.createConnection.bind(agent);
-  agent.createConnection = (options) => {
-    const socket = connect(options);
-    return socket?.on('lookup', (_, address = '') => {
-      if (isLocalAddress(address)) socket.destroy(new RegistryUnavailable('it sends us to a local address'));
-    });
-  };
-  return agent;
+  const detail = `it ${does} ${place}, which its "${key}" in fleet.yaml does not allow`;
+  return new RegistryUnavailable(`it ${does} a host that is not its own`, { detail });
 }

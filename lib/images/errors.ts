@@ -3,13 +3,26 @@ import { SummarizedError } from '../support/errors.ts';
 /** What a log says of every RegistryUnavailable, before the cause. */
 export const COULD_NOT_ASK = 'could not ask the registry';
 
-/** No answer, or a refusal to give one. Nothing is then known of the image, so a failure policy decides. */
+interface Circumstances {
+  /** May name a host that the registry chose. */
+  detail?: string;
+  /** What the registry or its token host answered. */
+  status?: number;
+  /** Nothing that a requester does could have caused it. So it is with any status from 500. */
+  isOutage?: boolean;
+}
+
+/** No answer, or a refusal to give one. Nothing is then known of the image. */
 export class RegistryUnavailable extends SummarizedError {
   override readonly name = 'RegistryUnavailable';
+  readonly status: number | undefined;
+  readonly isOutage: boolean;
 
-  /** `cause` is our own text, and `detail` may name a host that the registry chose. Neither quotes a body. */
-  constructor(cause: string, detail: string = cause) {
+  /** `cause` is our own text. Neither it nor the detail quotes a body. */
+  constructor(cause: string, { detail = cause, status, isOutage = (status ?? 0) >= 500 }: Circumstances = {}) {
     super(`${COULD_NOT_ASK}: ${cause}`, `${COULD_NOT_ASK}: ${detail}`);
+    this.status = status;
+    this.isOutage = isOutage;
   }
 }
 
@@ -19,6 +32,7 @@ export class RegistryUnavailable extends SummarizedError {
  */
 export class ImageError extends SummarizedError {
   override readonly name = 'ImageError';
+  readonly isInexcusable = true;
 
   constructor(cause: string) {
     super('an image could not be read', cause);

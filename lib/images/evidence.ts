@@ -49,7 +49,7 @@ export function evidenceReader(publicRoot: () => object, readKms?: KmsReader): E
         return { ...ready, publicKey: createPublicKey(await kmsKey(anchor.kms, signal)) };
       } catch (error) {
         const cause = "a signer's key could not be read from KMS";
-        keyFailure = new RegistryUnavailable(cause, `${cause}: ${messageOf(error)}`);
+        keyFailure = new RegistryUnavailable(cause, { detail: `${cause}: ${messageOf(error)}`, isOutage: true });
         return undefined;
       }
     };

@@ -1,5 +1,8 @@
 // Which hosts a registry may send us to. Anyone who can push to one has some say in its answers.
 
+import { getOwn } from '../json/json.ts';
+import { isLocalAddress } from './addresses.ts';
+
 /** An entry under `registries:`. */
 export interface RegistrySettings {
   host: string;
@@ -9,40 +12,27 @@ export interface RegistrySettings {
   ca?: string;
   /** Where it hands out tokens. This host is sent its credentials. */
   tokenHost?: string;
-  /** Where it redirects downloads to. A `*` stands for a part of one label. */
+  /** Where it redirects downloads to, other than public hosts. A `*` stands for a part of one label. */
   blobHosts?: readonly string[];
 }
 
-const GOOGLE_STORAGE = 'storage.googleapis.com';
-const CLOUDFLARE_STORAGE = '*.r2.cloudflarestorage.com';
-
 export const ECR_HOST: RegExp = /^(\d{12})\.dkr[.-]ecr(?:-fips)?\.([-a-z0-9]+)\.(amazonaws\.com(?:\.cn)?|on\.aws)$/;
 
-/** By a registry's host, its token host and then its blob hosts. None has been tried against the real one. */
-const WELL_KNOWN: readonly (readonly [RegExp, string | undefined, ...string[]])[] = [
-  [/^docker\.io$/, 'auth.docker.io', 'production.*.docker.com', `docker-images-prod.${CLOUDFLARE_STORAGE}`],
-  [/^ghcr\.io$/, undefined, 'pkg-containers.githubusercontent.com'],
-  [/^quay\.io$/, undefined, 'cdn*.quay.io'],
-  [
-    ECR_HOST,
-    undefined,
-    'prod-$2-starport-layer-bucket.s3.$2.$3',
-    'prod-$2-starport-layer-bucket.s3.dualstack.$2.amazonaws.com',
-  ],
-  [/^public\.ecr\.aws$/, undefined, '*.cloudfront.net'],
-  [/^(?:(?:\w+\.)?gcr\.io|[-\w]+\.pkg\.dev)$/, undefined, GOOGLE_STORAGE],
-  [/^registry\.gitlab\.com$/, 'gitlab.com', 'cdn.registry.gitlab-static.net', GOOGLE_STORAGE],
-  [/^([-\w]+)\.azurecr\.io$/, undefined, '$1.*.data.azurecr.io', '*.blob.core.windows.net'],
-  [/^mcr\.microsoft\.com$/, undefined, '*.data.mcr.microsoft.com'],
-  [/^cgr\.dev$/, undefined, CLOUDFLARE_STORAGE],
-  [
-    /^registry\.k8s\.io$/,
-    undefined,
-    '*-docker.pkg.dev',
-    'cdn.registry.k8s.io',
-    'prod-registry-k8s-io-*.s3.dualstack.*.amazonaws.com',
-  ],
+/** A token host is sent the login, so it is never taken on a registry's word. */
+const TOKEN_HOSTS: Readonly<Record<string, string>> = {
+  'docker.io': 'auth.docker.io',
+  'registry.gitlab.com': 'gitlab.com',
+};
+
+/** By a registry's host, the blob hosts that a private endpoint may give a private address. */
+const PRIVATE_STORAGE: readonly (readonly [RegExp, string])[] = [
+  [ECR_HOST, 'prod-$2-starport-layer-bucket.s3.$2.$3'],
+  [ECR_HOST, 'prod-$2-starport-layer-bucket.s3.dualstack.$2.amazonaws.com'],
+  [/^([-\w]+)\.azurecr\.io$/, '$1.*.data.azurecr.io'],
 ];
+
+/** Which addresses a host may have: any, any but this machine's and the link-local ones, or only public ones. */
+export type Reach = 'any' | 'private' | 'public';
 
 /** One spelling for each registry, so that another spelling is no way around a policy. */
 export function canonicalHost(host: string): string {
@@ -71,13 +61,11 @@ export class RegistryHosts {
   /** `listed` are the hosts of all the fleet's registries, to which any of them may redirect. */
   constructor({ host, insecure, tokenHost, blobHosts = [] }: RegistrySettings, listed: readonly string[]) {
     const name = canonicalHost(host);
-    const [pattern, knownTokenHost, ...known] = WELL_KNOWN.find(([hosts]) => hosts.test(name)) ?? [/^/];
+    const known = PRIVATE_STORAGE.flatMap(([hosts, storage]) => (hosts.test(name) ? name.replace(hosts, storage) : []));
     this.url = new URL(`${insecure ? 'http' : 'https'}://${name === 'docker.io' ? 'registry-1.docker.io' : host}`);
-    this.#tokenHost = tokenHost ? canonicalHost(tokenHost) : knownTokenHost;
-    this.#named = [host, tokenHost ?? host, ...listed, ...blobHosts].map(canonicalHost);
-    this.#patterns = [...blobHosts.map(canonicalHost), ...known.map((other) => name.replace(pattern, other))].map(
-      (glob) => globToRegExp(glob, '.'),
-    );
+    this.#tokenHost = tokenHost ? canonicalHost(tokenHost) : getOwn(TOKEN_HOSTS, name);
+    this.#named = [host, this.#tokenHost ?? host, ...listed, ...blobHosts].map(canonicalHost);
+    this.#patterns = [...blobHosts.map(canonicalHost), ...known].map((glob) => globToRegExp(glob, '.'));
   }
 
   isOwn({ origin }: URL): boolean {
@@ -88,22 +76,27 @@ export class RegistryHosts {
     return this.#isSafe(url) && (this.isOwn(url) || url.host === this.#tokenHost);
   }
 
-  givesContent(url: URL): boolean {
-    const isKnown = this.isOwn(url) || this.isNamed(url) || this.#patterns.some((hosts) => hosts.test(url.host));
-    return isKnown && this.#isSafe(url);
+  /**
+   * A list of storage hosts would go stale, so a host that the fleet file names may send us to any public one. That
+   * one is sent no credential, and cannot send us on to a third.
+   */
+  mayRedirect(from: URL, to: URL): boolean {
+    if (!this.#isSafe(to)) return false;
+    if (this.reachOf(to) !== 'public') return true;
+    // An address in a URL is never looked up, and so would not be checked.
+    const isOrdinary = to.protocol === 'https:' && to.port === '' && /^[^[].*\.[a-z][-\w]*$/.test(to.hostname);
+    return isOrdinary && (this.reachOf(from) !== 'public' || from.origin === to.origin);
   }
 
-  /** The fleet file spells it out, so whatever address it has is meant. */
-  isNamed({ host }: URL): boolean {
-    return this.#named.includes(canonicalHost(host));
+  reachOf(url: URL): Reach {
+    // What the fleet file spells out is meant, whatever address it has.
+    if (this.isOwn(url) || this.#named.includes(canonicalHost(url.host))) return 'any';
+    const isAddress = /^\[|^[\d.]+$/.test(url.hostname);
+    const fits = this.#patterns.some((hosts) => hosts.test(url.host));
+    return fits && !(isAddress && isLocalAddress(url.hostname.replace(/[[\]]/g, ''))) ? 'private' : 'public';
   }
 
   #isSafe({ protocol, username, password }: URL): boolean {
     return (protocol === 'https:' || protocol === this.url.protocol) && !username && !password;
   }
-}
-
-/** This machine, and the link-local ranges in which clouds hand out credentials. */
-export function isLocalAddress(address: string): boolean {
-  return /^(?:(?:::ffff:)?(?:0|127|169\.254)\.|::1?$|fe[89ab]\w:|fd00:ec2:)/i.test(address);
 }

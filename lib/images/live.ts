@@ -30,6 +30,9 @@ const CONTENT_LIFETIME_MS = 60 * 60_000;
 
 export class LiveImages implements ImageSource {
   readonly #connections: ReadonlyMap<string, Connection>;
+  /** For `isUp` alone, which must not wait behind a requester's images. */
+  readonly #spareConnections: ReadonlyMap<string, Connection>;
+  readonly #probes = new Cache<boolean>(1);
   readonly #readEvidence: EvidenceReader | undefined;
   /** Only lets equal look-ups that are under way share one call. */
   readonly #tags = new Cache<string>(1);
@@ -41,9 +44,10 @@ export class LiveImages implements ImageSource {
 
   constructor(registries: readonly RegistryAccess[], readEvidence?: EvidenceReader) {
     const hosts = registries.map(({ host }) => host);
-    this.#connections = new Map(
-      registries.map((each) => [canonicalHost(each.host), new Connection(each, hosts, each.login)]),
-    );
+    const connect = (): Map<string, Connection> =>
+      new Map(registries.map((each) => [canonicalHost(each.host), new Connection(each, hosts, each.login)]));
+    this.#connections = connect();
+    this.#spareConnections = connect();
     this.#readEvidence = readEvidence;
   }
 
@@ -89,6 +93,14 @@ export class LiveImages implements ImageSource {
       return loaded;
     };
     return this.#evidence.get(key, load, signal, since);
+  }
+
+  isUp(registry: string, signal: AbortSignal): Promise<boolean> {
+    const load = async (shared: AbortSignal): Promise<Loaded<boolean>> => ({
+      value: (await this.#spareConnections.get(registry)?.isUp(shared)) ?? true,
+      lifetimeMs: 0,
+    });
+    return this.#probes.get(registry, load, signal);
   }
 
   #keyFor(image: PinnedImage, question: Question): string {

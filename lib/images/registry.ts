@@ -3,7 +3,7 @@
 import type { RawAnswer } from '../http/exchange.ts';
 import { freezeJson } from '../json/json.ts';
 import { hash } from '../support/crypto.ts';
-import type { Connection } from './connection.ts';
+import type { Ask, Connection } from './connection.ts';
 import { type Document, mappingAt, mappingsIn, readDocument } from './documents.ts';
 import { ImageError, RegistryUnavailable } from './errors.ts';
 import type { ImageContent } from './source.ts';
@@ -29,13 +29,16 @@ const headers = {
     'application/vnd.docker.distribution.manifest.v2+json',
   ].join(', '),
 };
-/** How registries say that they have no referrers API. */
-const NOT_SERVED = [400, 404, 405, 406, 501];
+/** How registries say that they have no referrers API. GHCR's way is the 303, which leads to a 404. */
+const NOT_SERVED = [303, 400, 404, 405, 406, 501];
 
-/** Only the well-formed ones, so that a digest is safe in a URL. */
+/**
+ * Only the well-formed ones, so that a digest is safe in a URL. One with `urls` is passed over, since a registry may
+ * redirect to those, and whoever pushed it would then choose our host.
+ */
 export function descriptorsIn(list: unknown): Descriptor[] {
-  return mappingsIn(list).flatMap(({ digest, size, mediaType, artifactType, annotations, platform }) =>
-    typeof digest === 'string' && DIGEST.test(digest) && typeof size === 'number' && size >= 0
+  return mappingsIn(list).flatMap(({ digest, size, mediaType, artifactType, annotations, platform, urls }) =>
+    !urls && typeof digest === 'string' && DIGEST.test(digest) && typeof size === 'number' && size >= 0
       ? { digest, size, mediaType, artifactType, annotations: mappingAt(annotations), platform: mappingAt(platform) }
       : [],
   );
@@ -56,7 +59,7 @@ export class Repository {
   /** The header needs no proof: its digest is the one that is then verified, and the one that a node pulls. */
   async resolve(tag: string): Promise<string> {
     // Docker Hub counts a GET against its limit, and not a HEAD.
-    const { status, headers } = await this.#ask(`manifests/${tag}`, 0, 'HEAD');
+    const { status, headers } = await this.#ask(`manifests/${tag}`, 0, { method: 'HEAD' });
     const digest = String(headers['docker-content-digest']);
     if (status === 200 && DIGEST.test(digest)) return digest;
     if (status > 405) throw refusal(status);
@@ -82,7 +85,8 @@ export class Repository {
     const found: Descriptor[] = [];
     let query = '';
     for (let page = 0; page < MAX_PAGES; page++) {
-      const { status, headers, content } = await this.#ask(`referrers/${digest}${query}`, MAX_MANIFEST_BYTES);
+      const path = `referrers/${digest}${query}`;
+      const { status, headers, content } = await this.#ask(path, MAX_MANIFEST_BYTES, { stopsAt: 303 });
       if (page === 0 && NOT_SERVED.includes(status)) return [];
       if (status !== 200) throw refusal(status);
       found.push(...descriptorsIn(readDocument(content)?.manifests).filter(isWanted));
@@ -119,8 +123,8 @@ export class Repository {
     return content;
   }
 
-  #ask(path: string, maxBytes: number, method?: 'HEAD'): Promise<RawAnswer> {
-    return this.#connection.ask(this.#name, path, { method, headers, maxBytes, signal: this.#signal });
+  #ask(path: string, maxBytes: number, more?: Pick<Ask, 'method' | 'stopsAt'>): Promise<RawAnswer> {
+    return this.#connection.ask(this.#name, path, { ...more, headers, maxBytes, signal: this.#signal });
   }
 }
 
@@ -132,5 +136,5 @@ function documentOf(content: Buffer): Document {
 
 function refusal(status: number): RegistryUnavailable {
   const hint = status === 401 || status === 403 ? ', so check the credentials and the name of the repository' : '';
-  return new RegistryUnavailable(`it answered HTTP ${status}${hint}`);
+  return new RegistryUnavailable(`it answered HTTP ${status}${hint}`, { status });
 }

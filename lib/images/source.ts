@@ -83,4 +83,6 @@ export interface ImageSource {
   /** What `evidence` would give at once, if anything. */
   known?(image: PinnedImage, question: Question): Evidence | undefined;
   evidence(image: PinnedImage, question: Question, signal: AbortSignal, since: number): Promise<Evidence>;
+  /** Whether it answers a call that no requester has a say in. Without this, every failure is an outage. */
+  isUp?(registry: string, signal: AbortSignal): Promise<boolean>;
 }

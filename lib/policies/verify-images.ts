@@ -14,6 +14,7 @@ import { evaluateCondition, type Program } from '../languages/cel/program.ts';
 import { Timestamp } from '../languages/cel/values.ts';
 import { IgnoredError, type MutatingPolicy, type ValidatingPolicy } from '../policy/policy.ts';
 import { imagesIn } from '../policy/with-images.ts';
+import { isInexcusable } from '../support/errors.ts';
 import { remembered } from '../support/remembered.ts';
 import { type ImageUse, imagesOf, invalidImage, POD_WRITES } from './parts/pods.ts';
 
@@ -30,6 +31,8 @@ export interface Settings extends Selection {
   /** The clusters that admit an image whose registry could not be asked. */
   ignoreIn: readonly string[];
 }
+
+type Finding = Violation & { isOutage?: boolean };
 
 type Selector = (image: ImageReference) => boolean;
 
@@ -131,9 +134,9 @@ export function verifying(settings: Settings): ValidatingPolicy & { requirements
     }
   };
 
-  const judge = async (uses: readonly [ImageUse, ImageReference][], context: Context): Promise<Violation[]> => {
+  const judge = async (uses: readonly [ImageUse, ImageReference][], context: Context): Promise<Finding[]> => {
     const judged = new Map<string, Promise<string[]>>();
-    const found = uses.map(async ([{ image, field, user }, reference]): Promise<Violation[]> => {
+    const found = uses.map(async ([{ image, field, user }, reference]): Promise<Finding[]> => {
       const say = (text: string): Violation => ({
         field,
         image,
@@ -143,7 +146,9 @@ export function verifying(settings: Settings): ValidatingPolicy & { requirements
         return (await remembered(judged, image, () => problemsOf(reference, context))).map(say);
       } catch (error) {
         if (!isUnavailable(error)) throw error;
-        return [{ ...say(`was not verified: ${error.message}`), error: error.summary }];
+        return [
+          { ...say(`was not verified: ${error.message}`), error: error.summary, isOutage: !isInexcusable(error) },
+        ];
       }
     });
     return (await Promise.all(found)).flat();
@@ -167,13 +172,12 @@ export function verifying(settings: Settings): ValidatingPolicy & { requirements
       }
       if (uses.every(([, reference]) => isKnownToPass(reference, context))) return invalid;
       return judge(uses, context).then((found) => {
-        const all = [...invalid, ...found];
-        const outage = found.find(({ error }) => error !== undefined);
-        if (!outage || !settings.ignoreIn.includes(context.cluster.name)) return all;
         // One registry's outage excuses no other image.
-        const certain = all.filter(({ error }) => error === undefined);
-        if (certain.length === 0) throw new IgnoredError(outage.error as string, outage.message);
-        return certain;
+        const isLenient = settings.ignoreIn.includes(context.cluster.name);
+        const kept = found.flatMap(({ isOutage, ...violation }) => (isOutage && isLenient ? [] : violation));
+        const [first] = found;
+        if (first && invalid.length + kept.length === 0) throw new IgnoredError(first.error as string, first.message);
+        return [...invalid, ...kept];
       });
     },
   });

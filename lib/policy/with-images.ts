@@ -21,7 +21,12 @@ export function withImages(given: ImagePolicy, source: ImageSource): ImagePolicy
     const images = new ScopedImages(source, context.timeLeftMs * SHARES[bare.phase]);
     Object.assign(context, { images });
     const result = run();
-    return result instanceof Promise ? result.finally(() => images.close()) : result;
+    if (!(result instanceof Promise)) return result;
+    // The policy may have put it in other words, or have met a real outage first.
+    const blame = (thrown: unknown): never => {
+      throw thrown instanceof Error && thrown.name === 'Refusal' ? thrown : (images.inexcusable ?? thrown);
+    };
+    return result.catch(blame).finally(() => images.close());
   };
   return bare.phase === 'validate'
     ? { ...bare, bare, validate: (request, context) => within(context, () => bare.validate(request, context)) }

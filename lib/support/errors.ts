@@ -39,3 +39,14 @@ export function causeOf(error: unknown): string {
   const { code } = Object(error) as { code?: unknown };
   return typeof code === 'string' && /^E[A-Z_]{3,30}$/.test(code) ? code : summarizeError(error);
 }
+
+/** A copy that `failurePolicy: Ignore` does not let pass, of an error that the requester may have brought about. */
+export function inexcusable<E extends SummarizedError>(error: E, why: string): E {
+  const { name, summary, message } = error;
+  const copy = new SummarizedError(`${summary}, ${why}`, `${message}, ${why}`);
+  return Object.assign(copy, { name, isInexcusable: true }) as SummarizedError as E;
+}
+
+export function isInexcusable(thrown: unknown): boolean {
+  return thrown instanceof Error && 'isInexcusable' in thrown;
+}

@@ -1,5 +1,7 @@
 import assert from 'node:assert/strict';
 import { after, before, describe, test } from 'node:test';
+import { exportPolicies } from '../../infra/deploy/export/index.ts';
+import { loadProject } from '../../infra/project/load.ts';
 import { startControlPlane } from '../support/control-plane.ts';
 import { applying, checks, kyvernoPolicy, nativePolicy, rule, workload } from '../support/native.ts';
 import { pratique, projectFolder, startServe } from '../support/pratique.ts';
@@ -108,6 +110,9 @@ const REQUESTS: [any, number, string?][] = [
   [holding('Secret', 'default', TWO), 201],
 ];
 
+const exportOf = (project, cluster, ...more) =>
+  pratique(['export', '--project', project, '--cluster', cluster, ...more]);
+
 describe('export on a real API server', needsCluster(), () => {
   let plane, served, project;
 
@@ -154,7 +159,7 @@ describe('export on a real API server', needsCluster(), () => {
       [],
     );
 
-    const { code, stdout, stderr } = await pratique(['export', '--project', project, '--cluster', 'test']);
+    const { code, stdout, stderr } = await exportOf(project, 'test', '--ignore-expiry');
     assert.equal(code, 0, stderr);
     await plane.apply(stdout);
     await eventually(async () => assert.deepEqual(await answers(), WANTED), 20);
@@ -171,7 +176,7 @@ describe('export on a real API server', needsCluster(), () => {
   test('where Pods are mutated, the export judges Pods and leaves their workloads alone', async () => {
     const mirror = { name: 'registry-mirror', params: { mirrors: { 'docker.io': 'mirror.example.com' } } };
     const mutating = projectFolder({ ...FLEET, policies: [...FLEET.policies, mirror] }, POLICIES);
-    const { stdout, stderr } = await pratique(['export', '--project', mutating, '--cluster', 'test']);
+    const { stdout, stderr } = await exportOf(mutating, 'test', '--ignore-expiry');
     assert.match(stderr, /"no-privileged" is exported for Pods but not for workloads, whose Pods a mutation may/);
 
     const policies = '/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies';
@@ -183,7 +188,7 @@ describe('export on a real API server', needsCluster(), () => {
   });
 
   test('the export of a cluster below deny denies nothing', async () => {
-    await plane.apply((await pratique(['export', '--project', project, '--cluster', 'trial'])).stdout);
+    await plane.apply((await exportOf(project, 'trial', '--ignore-expiry')).stdout);
     await eventually(
       async () =>
         assert.deepEqual(
@@ -193,5 +198,54 @@ describe('export on a real API server', needsCluster(), () => {
       20,
     );
     assert.match(warningsIn(await create(plane, privileged('default'), '?dryRun=All')).join(), /no-privileged/);
+  });
+
+  test('an exception is exported exactly, with its binding and its expiry, or its policy is left out', async () => {
+    const creations = { resourceRules: [rule('configmaps', { operations: ['CREATE'] })] };
+    const [policy, binding] = nativePolicy('closed', { matchConstraints: creations, validations: checks('false') });
+    const bindingFor = (name) => ({
+      ...binding,
+      metadata: { name },
+      spec: { ...binding.spec, matchResources: { objectSelector: { matchLabels: { by: name } } } },
+    });
+    const inexact = {
+      'for-workloads': { namespaces: ['shop'], workloads: [{ kind: 'Deployment', name: 'old' }] },
+      'for-images': { namespaces: ['shop'], images: ['old'] },
+      'for-a-while': { namespaces: ['shop'] },
+    };
+    const folder = projectFolder(
+      {
+        exceptions: [
+          excepting('one-binding', { policy: 'closed', clusters: ['test'], checks: ['spared'] }),
+          ...Object.entries(inexact).map(([name, scope]) => excepting(name, { policy: name, ...scope })),
+        ],
+      },
+      {
+        'all.yaml': [
+          policy,
+          ...['spared', 'strict'].map(bindingFor),
+          ...Object.keys(inexact).flatMap((name) => nativePolicy(name, { validations: checks('false') })),
+        ],
+      },
+    );
+    const { code, stdout, stderr } = await exportOf(folder, 'test');
+    assert.equal(code, 1);
+    for (const name of Object.keys(inexact)) assert.match(stderr, RegExp(`"${name}" is not exported: its exception`));
+    assert.doesNotMatch(stdout, /pratique-for-/);
+
+    const statusOf = async (by) => {
+      // A requester's own time of creation must count for nothing.
+      const metadata = { name: 'a', namespace: 'default', labels: { by }, creationTimestamp: '2000-01-01T00:00:00Z' };
+      return (await create(plane, { apiVersion: 'v1', kind: 'ConfigMap', metadata }, '?dryRun=All')).status;
+    };
+    const applyAt = async (now, wanted) => {
+      const project = await loadProject(folder);
+      project.fleet.value.exceptions[0].expires = new Date(now + 3_600_000).toISOString();
+      await plane.apply(exportPolicies(project, project.fleet.value.clusters[0], new Date(now)).objects);
+      await eventually(async () => assert.deepEqual([await statusOf('spared'), await statusOf('strict')], wanted), 20);
+    };
+    await applyAt(Date.now(), [201, 422]);
+    // As exported two hours ago, with an hour to go.
+    await applyAt(Date.now() - 7_200_000, [422, 422]);
   });
 });

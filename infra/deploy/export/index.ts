@@ -12,7 +12,7 @@ import { appliesTo, type ConfiguredPolicy } from '../../project/configured-polic
 import type { Project } from '../../project/project.ts';
 import { namespaceExclusion, systemConditions } from '../manifests/exclusions.ts';
 import { webhookRules } from '../manifests/rules.ts';
-import { coveredBy } from './cel-text.ts';
+import { concerns, exceptionCondition, hasClock, InexactException } from './exceptions.ts';
 import { exportExpressions, NotExportable } from './expressions.ts';
 import { type Variant, variantsOf } from './variants.ts';
 
@@ -22,8 +22,14 @@ export interface Export {
   exported: string[];
   /** What was left out or weakened. */
   notes: { policy: string; text: string }[];
-  /** Those that the objects hold. A native policy has no clock, so they outlive their expiry. */
+  /** Those that will outlive their expiry in the objects. */
   exceptions: Exception[];
+  /** Some policy was left out only for one of its exceptions. */
+  isIncomplete: boolean;
+}
+
+export interface ExportOptions {
+  ignoreExpiry?: boolean;
 }
 
 /** Tells exported objects from all others, for `kubectl apply --prune` and `kubectl delete`. */
@@ -33,44 +39,45 @@ const API_VERSION = 'admissionregistration.k8s.io/v1';
 const ACTIONS = { audit: 'Audit', warn: 'Warn', deny: 'Deny' };
 const MAX_CONDITIONS = 64;
 
-export function exportPolicies(project: Project, cluster: Cluster, now: Date): Export {
-  const result: Export = { objects: [], exported: [], notes: [], exceptions: [] };
+export function exportPolicies(project: Project, cluster: Cluster, now: Date, options: ExportOptions = {}): Export {
+  const result: Export = { objects: [], exported: [], notes: [], exceptions: [], isIncomplete: false };
   const current = inForceIn(project.fleet.value.exceptions, cluster, now);
   const policies = project.policies.filter((one) => appliesTo(one, cluster));
   const mutatesPods = policies.some(
     ({ instance, match }) => instance.traits.phase === 'mutate' && matchesPodCreation(match),
   );
-  const counts = new Map<string, number>();
   // The Pod policy's own form stands for its autogen copies.
-  for (const configured of policies.filter(({ instance }) => !instance.autogen)) {
-    const policy = configured.policy.name;
-    const form = configured.instance.native;
-    const note = (text: string): void => {
-      if (!result.notes.some((other) => other.policy === policy && other.text === text))
-        result.notes.push({ policy, text });
+  const own = policies.filter(({ instance }) => !instance.autogen);
+  for (const policy of new Set(own.map((configured) => configured.policy.name))) {
+    const notes = new Set<string>();
+    const exceptions = current.filter((exception) => policiesOf(exception).includes(policy));
+    const settings = { ...options, cluster, exceptions, note: (text: string): void => void notes.add(text) };
+    const specsFor = (configured: ConfiguredPolicy): Specs[] => {
+      const { native: form, traits } = configured.instance;
+      try {
+        if (traits.phase === 'mutate') throw new NotExportable('it is a mutation');
+        if (typeof form === 'string') throw new NotExportable(form);
+        const variants = variantsOf(configured, form, mutatesPods, settings.note);
+        return variants.map((variant) => specsOf(configured, form, variant, settings));
+      } catch (error) {
+        if (!(error instanceof NotExportable) || error instanceof InexactException) throw error;
+        notes.add(`is not exported: ${error.message}`);
+        return [];
+      }
     };
     try {
-      if (configured.instance.traits.phase === 'mutate') throw new NotExportable('it is a mutation');
-      if (typeof form === 'string') throw new NotExportable(form);
-      const exceptions = current.filter((exception) => policiesOf(exception).includes(policy));
-      if (exceptions.some(({ workloads, checks, images }) => workloads ?? checks ?? images))
-        note('is exported with its exceptions for workloads, checks or images widened to their whole namespaces');
-      for (const specs of variantsOf(configured, form, mutatesPods, note).map((variant) =>
-        specsOf(configured, form, variant, cluster, exceptions, note),
-      )) {
-        counts.set(policy, (counts.get(policy) ?? 0) + 1);
-        result.objects.push(...objectsOf(nameFor(policy, counts.get(policy) as number), specs, exceptions));
-      }
+      const all = own.filter((configured) => configured.policy.name === policy).flatMap(specsFor);
+      result.objects.push(...all.flatMap((specs, index) => objectsOf(nameFor(policy, index + 1), specs)));
+      result.exceptions = [...new Set([...result.exceptions, ...all.flatMap(({ timeless }) => timeless)])];
+      result.notes.push(...[...notes].map((text) => ({ policy, text })));
+      if (all.length > 0) result.exported.push(policy);
     } catch (error) {
-      if (!(error instanceof NotExportable)) throw error;
-      note(`is not exported: ${error.message}`);
+      if (!(error instanceof InexactException)) throw error;
+      result.notes.push({ policy, text: `is not exported: ${error.message}` });
+      result.isIncomplete = true;
     }
   }
-  return {
-    ...result,
-    exported: [...counts.keys()],
-    exceptions: current.filter((exception) => policiesOf(exception).some((policy) => counts.has(policy))),
-  };
+  return result;
 }
 
 /** Apart from the original's, which may be in the cluster too. */
@@ -84,12 +91,21 @@ function nameFor(policy: string, count: number): string {
 interface Specs {
   policy: object;
   binding: object;
+  /** The exceptions that it holds without their expiry. */
+  timeless: readonly Exception[];
 }
 
-function objectsOf(name: string, specs: Specs, exceptions: readonly Exception[]): object[] {
+interface Settings extends ExportOptions {
+  cluster: Cluster;
+  /** Those of the policy, for any of its bindings. */
+  exceptions: readonly Exception[];
+  note(text: string): void;
+}
+
+function objectsOf(name: string, specs: Specs): object[] {
   const [key = '', value] = EXPORT_LABEL.split('=');
   const metadata = { name, labels: { ...MANAGED_BY, [key]: value } };
-  const expiries = exceptions.map((exception) => `${exception.name} until ${exception.expires}`).join(', ');
+  const expiries = specs.timeless.map((exception) => `${exception.name} until ${exception.expires}`).join(', ');
   const annotations = expiries ? { 'pratique/exceptions': expiries } : undefined;
   return [
     {
@@ -118,9 +134,7 @@ function specsOf(
   configured: ConfiguredPolicy,
   form: NativeForm,
   variant: Variant,
-  cluster: Cluster,
-  exceptions: readonly Exception[],
-  note: (text: string) => void,
+  { cluster, exceptions: all, note, ignoreExpiry = false }: Settings,
 ): Specs {
   const { spec, params } = form;
   const { rules, excludeRules = [], matchPolicy, namespaceSelector, objectSelectors = [] } = variant.match;
@@ -129,7 +143,10 @@ function specsOf(
   if (resourceRules.length === 0) throw new NotExportable('it matches only what the cluster excludes');
 
   const { matchConditions: own = [], ...expressions } = exportExpressions(form, variant);
-  const excepted = exceptions.map((exception) => `!(${coveredBy(exception)})`).join(' && ');
+  const exceptions = all.filter((exception) => concerns(exception, form.binding));
+  const excepted = exceptions
+    .map((exception) => `!(${exceptionCondition(exception, rules, ignoreExpiry)})`)
+    .join(' && ');
   const added = [
     ...systemConditions(cluster, rules),
     ...Object.entries({ ...variant.conditions, ...(excepted && { exceptions: excepted }) }).map(
@@ -146,6 +163,7 @@ function specsOf(
   const enforcement = cappedEnforcement(configured.settings, cluster);
   const [objectSelector, ...otherSelectors] = objectSelectors;
   return {
+    timeless: hasClock(rules) ? [] : exceptions,
     policy: {
       // Some errors deny whatever the binding's action is.
       failurePolicy: enforcement === 'deny' ? (spec.failurePolicy ?? 'Fail') : 'Ignore',

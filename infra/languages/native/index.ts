@@ -157,7 +157,7 @@ function instanceOf(
   return {
     traits: { ...traits, paramsSchema: paramKind ? undefined : NO_PARAM_KIND },
     enforcement: strongestAction(binding?.spec.validationActions),
-    native: { spec, paramRef: binding?.spec.paramRef, params, controllers: [] },
+    native: { spec, binding: binding?.metadata.name, paramRef: binding?.spec.paramRef, params, controllers: [] },
     emit: emitCallOf(make, shared, logic.emit, params && emitLoader(params)),
   };
 }

@@ -34,11 +34,13 @@ export function formatQuietly(checked: readonly Checked[]): string {
 }
 
 function block({ source, title, verdict, results, before, after, gaps, notes }: Checked): string[] {
+  // The remarks still name what was changed.
+  const isConfidential = results.some(({ sawSecret, changes }) => sawSecret && changes);
   const lines = [
     ...remarksOf(results).map(remarkLine),
     ...gaps.map(({ message }) => labelledLine('error', 'red', message)),
     ...notes.map(({ message }) => labelledLine('note', 'dim', message)),
-    ...(after === before ? [] : diffLines(before, after).map((line) => `  ${line}`)),
+    ...(after === before || isConfidential ? [] : diffLines(before, after).map((line) => `  ${line}`)),
   ];
   if (lines.length === 0) return [];
   const [words, style] = VERDICTS[verdict];

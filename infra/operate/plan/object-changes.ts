@@ -1,3 +1,4 @@
+import { storable } from '../../../lib/admission/confidential.ts';
 import { acts, type PolicyResult } from '../../../lib/admission/decision.ts';
 import type { ObjectName } from '../../../lib/background/offline/object-name.ts';
 import { diffJson, type PatchOperation } from '../../../lib/json/patch.ts';
@@ -39,10 +40,13 @@ export function differencesBetween(before: Verdict, after: Verdict): Difference[
   if (after.podRefusals.length > 0 && before.podRefusals.length === 0) {
     differences.push(['podsNewlyDenied', { findings: denials(after.podRefusals) }]);
   }
-  const patch = diffJson(before.object, after.object);
+  const isConfidential = [before, after].some(({ results }) => results.some((each) => each.sawSecret && each.changes));
+  const patch = diffJson(before.object, after.object).map((change) =>
+    isConfidential && 'value' in change ? { ...change, value: '(not shown)' } : change,
+  );
   return patch.length > 0 ? [...differences, ['mutatedDifferently', { patch }]] : differences;
 }
 
 function denials(results: readonly PolicyResult[]): Remark[] {
-  return remarksOf(results.filter((result) => acts(result, 'deny')));
+  return remarksOf(results.filter((result) => acts(result, 'deny')).map(storable));
 }

@@ -1,8 +1,8 @@
-import { writeFileSync } from 'node:fs';
 import type { KubernetesClient } from '../../../lib/cluster/client.ts';
 import { verbsOf } from '../../../lib/cluster/scoped.ts';
 import type { StateNeed } from '../../../lib/cluster/state.ts';
 import { UserError } from '../../input/diagnostics.ts';
+import { replaceFile } from '../../input/replace-file.ts';
 import { toYaml } from '../../input/to-yaml.ts';
 
 /** Writes all objects of the kinds that are read, or nothing. Gives their number. */
@@ -23,8 +23,6 @@ export async function writeSnapshot(
   } catch (error) {
     throw new UserError((error as Error).message, 'a snapshot needs the right to list those kinds in all namespaces');
   }
-  writeFileSync(file, toYaml([{ apiVersion: 'v1', kind: 'List', items }]), {
-    mode: types.has('v1 Secret') ? 0o600 : 0o666,
-  });
+  replaceFile(file, toYaml([{ apiVersion: 'v1', kind: 'List', items }]), types.has('v1 Secret') ? 0o600 : undefined);
   return items.length;
 }

@@ -1,3 +1,4 @@
+import { storable } from '../../admission/confidential.ts';
 import type { PolicyResult } from '../../admission/decision.ts';
 import type { Enforcement } from '../../fleet/definition.ts';
 import { imageOf } from '../../fleet/excepted-findings.ts';
@@ -32,6 +33,7 @@ type Gathered = Map<string, Omit<Finding, 'objects'> & { objects: Set<string> }>
 /** What a scan has found so far, as JSON. */
 export type SavedFindings = Record<'found' | 'foreseen', [key: string, Finding][]>;
 
+/** Holds results only in their storable form, so no output of a scan can show more. */
 export class Findings {
   readonly #found: Gathered;
   readonly #foreseen: Gathered;
@@ -45,7 +47,7 @@ export class Findings {
 
   /** For an admitted workload whose Pods would be refused. It counts only where no Pod of it has shown that. */
   foresee(request: AdmissionRequest, workload: ObjectName, result: PolicyResult): void {
-    const violations = result.violations.map((violation) => ({
+    const violations = storable(result).violations.map((violation) => ({
       ...violation,
       message: `its Pods would be refused: ${violation.message}`,
     }));
@@ -53,7 +55,7 @@ export class Findings {
   }
 
   add(request: AdmissionRequest, workload: ObjectName, result: PolicyResult): void {
-    this.#gather(this.#found, request, workload, result);
+    this.#gather(this.#found, request, workload, storable(result));
   }
 
   #gather(gathered: Gathered, request: AdmissionRequest, workload: ObjectName, result: PolicyResult): void {

@@ -1,4 +1,4 @@
-import type { PolicyResult } from '../../admission/decision.ts';
+import { withoutPasswords } from '../../admission/redact.ts';
 import { ApiError, withoutManagedFields } from '../../cluster/answers.ts';
 import type { KubernetesClient, ServedType } from '../../cluster/client.ts';
 import type { Cluster } from '../../fleet/definition.ts';
@@ -30,8 +30,6 @@ export interface ScanSettings {
   now: Date;
   namespace?: string;
   onProgress(type: ServedType, read: number, remaining: number | undefined): void;
-  /** What is kept of a result, where not all of it may be stored. */
-  censor?(result: PolicyResult, type: ServedType): PolicyResult;
   /** Is asked after each page, for a scan that has only so much time. */
   mustPause?(): boolean;
   resume?: PausedScan;
@@ -67,7 +65,6 @@ export async function scanPart({
   now,
   namespace,
   onProgress,
-  censor = (result) => result,
   mustPause,
   resume,
   ...settings
@@ -104,10 +101,10 @@ export async function scanPart({
     for (const outage of outagesIn(results)) gaps.add(outage);
     for (const result of withoutOutages(results)) {
       if (result.outcome === 'skipped') gaps.add(`${result.policy} needs the labels of namespace ${request.namespace}`);
-      if (result.violations.length > 0) findings.add(request, await owners.workloadOf(object), censor(result, type));
+      if (result.violations.length > 0) findings.add(request, await owners.workloadOf(object), result);
     }
     for (const result of allowed ? await podRefusals({ ...parts, object: mutated?.object ?? object }, inputs) : []) {
-      findings.foresee(request, await owners.workloadOf(object), censor(result, type));
+      findings.foresee(request, await owners.workloadOf(object), result);
     }
   };
 
@@ -137,7 +134,7 @@ export async function scanPart({
   return {
     judged: judged.size,
     findings: findings.sorted(),
-    gaps: [...gaps],
+    gaps: [...gaps].map(withoutPasswords),
     unscanned: [...new Set(unscanned)],
     policies,
     paused,

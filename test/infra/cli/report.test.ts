@@ -10,8 +10,10 @@ import {
 } from '@aws-sdk/client-cloudwatch-logs';
 import { PROBE_NAME } from '../../../lib/admission/probe.ts';
 import { writeDecisionLog } from '../../support/decision-log.ts';
+import { loadHandlers } from '../../support/handlers.ts';
 import { startMoto } from '../../support/moto.ts';
-import { pratique, pratiqueOk } from '../../support/pratique.ts';
+import { pratique, pratiqueOk, projectFolder } from '../../support/pratique.ts';
+import { pod, reviewOf } from '../../support/reviews.ts';
 import { scratch } from '../../support/scratch.ts';
 import { needs } from '../../support/tools.ts';
 
@@ -160,4 +162,40 @@ describe('report and explain', () => {
     assert.equal(code, 2);
     assert.match(stderr, /cannot read the log group \/aws\/lambda\/pratique-dev-mutate.*\n.*check --stack/);
   });
+});
+
+test("a report on some clusters holds nothing of the others' exceptions and entries, even in a page's source", async () => {
+  const exception = (name, scope) => ({
+    name: `${name}-exception`,
+    policy: 'pinned-images',
+    namespaces: ['shop'],
+    owner: `${name}-owner`,
+    reason: `${name}-reason`,
+    expires: '2999-01-01',
+    ...scope,
+  });
+  const entry = (team) => ({
+    name: 'pinned-images',
+    clusterSelector: { matchLabels: { team } },
+    link: `https://wiki.example/${team}`,
+  });
+  const project = projectFolder({
+    clusters: ['ours', 'theirs'].map((team) => ({ name: team, enforcement: 'deny', labels: { team } })),
+    policies: [entry('theirs'), entry('ours')],
+    exceptions: [
+      exception('ours', { clusters: ['ours'] }),
+      exception('shared', {}),
+      exception('theirs', { clusters: ['theirs'] }),
+      exception('theirs-too', { clusterSelector: { matchLabels: { team: 'theirs' } } }),
+    ],
+  });
+  const input = (await (await loadHandlers(project)).post('/validate/ours', reviewOf(pod()))).logText;
+  for (const choice of ['--cluster=ours', '--selector=team=ours']) {
+    for (const format of ['html', 'json']) {
+      const output = await pratiqueOk(['report', '--project', project, choice, '-o', format], { input });
+      assert.match(output, /ours-owner/);
+      assert.match(output, /shared-owner/);
+      assert.doesNotMatch(output, /theirs[-"]/, `${choice} ${format}`);
+    }
+  }
 });

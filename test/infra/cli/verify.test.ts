@@ -101,7 +101,14 @@ describe('the build', () => {
     const { actions, rights, code } = await built([
       { name: 'verify-images', params: { images: [`${ECR}/**`], signers } },
     ]);
-    const toPull = ['ecr:GetAuthorizationToken', 'ecr:BatchGetImage', 'ecr:GetDownloadUrlForLayer', 'ssm:GetParameter'];
+    const toPull = [
+      'ecr:GetAuthorizationToken',
+      'ecr:BatchGetImage',
+      'ecr:GetDownloadUrlForLayer',
+      'ecr:BatchImportUpstreamImage',
+      'ecr:CreateRepository',
+      'ssm:GetParameter',
+    ];
     assert.deepEqual(actions, [toPull, [...toPull, 'kms:GetPublicKey'], []]);
     assert.match(JSON.stringify(rights[0][1].Resource), /:ecr:eu-west-1:111122223333:repository\/\*/);
     assert.deepEqual(

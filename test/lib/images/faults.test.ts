@@ -239,8 +239,8 @@ describe('6. no image field is missed', () => {
 });
 
 describe('9. time is not wasted, and an outage is not a missing signature', () => {
-  const failing = (name) => (request, response) =>
-    request.url.includes(`/${name}/`) && Boolean(response.writeHead(403).end());
+  const failing = (name, status) => (request, response) =>
+    request.url.includes(`/${name}/`) && Boolean(response.writeHead(status).end());
 
   test('images are read side by side, and equal ones once', async () => {
     const { judge } = await load();
@@ -257,9 +257,9 @@ describe('9. time is not wasted, and an outage is not a missing signature', () =
   });
 
   test("only an outage follows the cluster's failurePolicy, and it excuses no other image", async () => {
-    registry.intercept = failing('bundle-attested');
+    registry.intercept = failing('bundle-attested', 507);
     const down = pinned('bundle-attested');
-    assert.match(await byKey.judge(down), /was not verified: could not ask the registry: it answered HTTP 403/);
+    assert.match(await byKey.judge(down), /was not verified: could not ask the registry: it answered HTTP 507/);
     const lenient = await load(BY_KEY, { clusters: [{ name: 'test', enforcement: 'deny', failurePolicy: 'Ignore' }] });
     const { response, log } = await lenient.validate(reviewOf(podWith(down)));
     assert.deepEqual([response.allowed, log.PolicyErrors], [true, 1]);

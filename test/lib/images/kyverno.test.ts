@@ -12,7 +12,7 @@ import { loadVerifier } from './harness.ts';
 const registry = await startSignedRegistry();
 const { host, tagged, pinned, digest } = registry;
 after(registry.stop);
-registry.intercept = ({ url }, response) => url.includes('/down/') && Boolean(response.writeHead(403).end());
+registry.intercept = ({ url }, response) => url.includes('/down/') && Boolean(response.writeHead(507).end());
 
 const [GOOD, OTHER, ROOT] = ['good.pub', 'other.pub', 'trusted-root.generated.json'].map(fixture);
 const root = JSON.parse(ROOT);

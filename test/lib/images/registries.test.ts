@@ -1,6 +1,9 @@
 // How registries are signed in to, and what a hostile one cannot make us do. Every host here is a server of the test's own.
 
 import assert from 'node:assert/strict';
+import dns from 'node:dns';
+import { Agent as SecureAgent } from 'node:https';
+import { connect, isIP } from 'node:net';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { pathToFileURL } from 'node:url';
@@ -130,25 +133,94 @@ describe("7. the requester's registry does not steer us", () => {
     assert.equal(storage.connections, 0);
   });
 
-  test('the well-known registries have their own hosts, over HTTPS, and no look-alike', () => {
-    const ECR = '111122223333.dkr.ecr.eu-west-1.amazonaws.com';
-    for (const [host, url, content, tokens] of [
-      ['docker.io', 'https://registry-1.docker.io/v2/', true, true],
-      ['docker.io', 'https://auth.docker.io/token', false, true],
-      ['docker.io', 'https://production.cloudflare.docker.com/x', true, false],
-      ['docker.io', 'http://auth.docker.io/token', false, false],
-      ['docker.io', 'https://auth.docker.io.example/token', false, false],
-      ['docker.io', 'https://auth.docker.io:8443/token', false, false],
-      ['ghcr.io', 'https://user@ghcr.io/token', false, false],
-      ['ghcr.io', 'https://auth.docker.io/token', false, false],
-      ['quay.io', 'https://cdn01.quay.io/x', true, false],
-      ['quay.io', 'https://cdn.example.quay.io/x', false, false],
-      [ECR, 'https://prod-eu-west-1-starport-layer-bucket.s3.eu-west-1.amazonaws.com/x', true, false],
-      [ECR, 'https://other-bucket.s3.eu-west-1.amazonaws.com/x', false, false],
+  test('a token host is built in or listed, over HTTPS, and no look-alike', () => {
+    for (const [host, url, tokens] of [
+      ['docker.io', 'https://registry-1.docker.io/v2/', true],
+      ['docker.io', 'https://auth.docker.io/token', true],
+      ['docker.io', 'https://production.cloudflare.docker.com/x', false],
+      ['docker.io', 'http://auth.docker.io/token', false],
+      ['docker.io', 'https://auth.docker.io.example/token', false],
+      ['docker.io', 'https://auth.docker.io:8443/token', false],
+      ['ghcr.io', 'https://user@ghcr.io/token', false],
+      ['ghcr.io', 'https://auth.docker.io/token', false],
     ] as const) {
-      const hosts = new RegistryHosts({ host }, []);
-      assert.deepEqual([hosts.givesContent(new URL(url)), hosts.givesTokens(new URL(url))], [content, tokens], url);
+      assert.equal(new RegistryHosts({ host }, []).givesTokens(new URL(url)), tokens, url);
     }
+  });
+
+  test('a listed registry may redirect to any public name, which may not redirect to a third', () => {
+    const hosts = new RegistryHosts({ host: 'quay.io' }, []);
+    const BUCKET = 'https://quayio-production-s3.s3.us-east-1.amazonaws.com/x';
+    for (const [from, to, isAllowed] of [
+      ['https://quay.io', BUCKET, true],
+      ['https://quay.io', 'https://s3.amazonaws.com/quayio-production-s3/x', true],
+      ['https://quay.io', 'https://storage.of-next-year.example/x', true],
+      [BUCKET, `${BUCKET}/again`, true],
+      [BUCKET, 'https://third.example/x', false],
+      ['https://quay.io', 'http://storage.example/x', false],
+      ['https://quay.io', 'https://storage.example:6443/x', false],
+      ['https://quay.io', 'https://user@storage.example/x', false],
+      ['https://quay.io', 'https://intranet/x', false],
+      ['https://quay.io', 'https://10.0.0.1/x', false],
+      ['https://quay.io', 'https://0x7f.1/x', false],
+      ['https://quay.io', 'https://[::ffff:10.0.0.1]/x', false],
+    ] as const) {
+      assert.equal(hosts.mayRedirect(new URL(from), new URL(to)), isAllowed, to);
+    }
+    const ecr = new RegistryHosts({ host: '111122223333.dkr.ecr.eu-west-1.amazonaws.com' }, []);
+    const reachOf = (bucket) => ecr.reachOf(new URL(`https://${bucket}.s3.eu-west-1.amazonaws.com/x`));
+    assert.deepEqual(['prod-eu-west-1-starport-layer-bucket', 'other'].map(reachOf), ['private', 'public']);
+  });
+
+  test('such a name is connected to only at a public address, and is sent no login', async (t) => {
+    const registry = await stopping(t, startSignedRegistry());
+    const storage = await stopping(t, startSignedRegistry());
+    const demand = demanding(BASIC, 'Basic realm="registry"');
+    registry.intercept = (request, response) =>
+      demand(request, response) ||
+      (request.url.includes('/blobs/') && answer(response, 307, { location: `https://storage.example${request.url}` }));
+    let addresses: string[];
+    const chosen = [];
+    t.mock.method(dns, 'lookup', (_host, _options, done) =>
+      done(
+        null,
+        addresses.map((address) => ({ address, family: isIP(address) })),
+      ),
+    );
+    // Whatever the lookup gives, the socket goes to the test's own server.
+    t.mock.method(SecureAgent.prototype as any, 'createConnection', ({ host, lookup }, done) => {
+      lookup(host, { all: true }, (error, found) => {
+        chosen.push(...found.map(({ address }) => address));
+        setImmediate(() => done(error, error ? undefined : connect(storage.port, '127.0.0.1')));
+      });
+    });
+    const { judge } = await loadVerifier(verifyingFleet(registry, BY_KEY, CREDENTIALS), {}, LOGIN);
+
+    addresses = `127.0.0.1 10.1.2.3 172.31.0.1 192.168.0.1 169.254.1.1 100.64.0.1 0.0.0.0 224.0.0.1
+      ::1 fd12::1 fe80::1 ::ffff:10.0.0.1 64:ff9b::a00:1 2002:a00:1::`.split(/\s+/);
+    assert.match(await judge(registry.pinned('bundle-signed')), /it sends us to a private address/);
+    assert.equal(storage.connections, 0);
+    addresses = ['10.1.2.3', '52.0.0.1', '2600::1'];
+    assert.equal(await judge(registry.pinned('bundle-signed')), 'allowed');
+    assert.deepEqual(chosen, ['52.0.0.1', '2600::1']);
+    assert.deepEqual(
+      storage.requests.map(({ headers }) => headers.authorization),
+      [undefined],
+    );
+  });
+
+  test('a layer that says where it is kept is never asked for', async (t) => {
+    const registry = await stopping(t, startSignedRegistry());
+    const layer = registry.store.put('{}', 'application/vnd.dev.sigstore.bundle.v0.3+json', {
+      urls: ['https://storage.example/x'],
+    });
+    registry.store.attach('bundle-unsigned', registry.digest('bundle-unsigned'), [layer]);
+    const { judge } = await loadVerifier(verifyingFleet(registry));
+    assert.match(await judge(registry.pinned('bundle-unsigned')), /is not signed/);
+    assert.deepEqual(
+      registry.requests.filter(({ url }) => url.includes('/blobs/')),
+      [],
+    );
   });
 });
 
@@ -206,7 +278,7 @@ describe('8. a slow, endless or lying registry gets a clear answer, in under 256
       ],
       bombs: [() => false, /is not signed \(.*too large to read/],
     } as const;
-    registry.intercept = (request, response) => FAULTS[request.url.split('/')[2]][0](request, response);
+    registry.intercept = (request, response) => FAULTS[request.url.split('/')[2]]?.[0](request, response);
 
     const { code } = await loadVerifier(verifyingFleet(registry, { ...BY_KEY, attestations: [{ type: SLSA }] }));
     const events = Object.keys(FAULTS).map((name) => ({

@@ -1,6 +1,7 @@
 import type { Decision } from '../lib/admission/decision.ts';
 import type { Evaluation, Preview } from '../lib/admission/evaluation.ts';
 import { admissionRecord } from '../lib/admission/log-record.ts';
+import { SAFE_REVIEW_LENGTH, withSizeCheck } from '../lib/admission/object-size.ts';
 import { isProbe, writeReceipt } from '../lib/admission/probe.ts';
 import { writeResponse } from '../lib/admission/response.ts';
 import { readReview } from '../lib/admission/review.ts';
@@ -34,9 +35,11 @@ export function admissionRoute(fleet: Fleet, phase: Phase, decide: Decide, previ
         preview,
         pastLimit,
       };
-      const decision: Decision = await (trial
+      const judged: Decision = await (trial
         ? tryWholePlan(request, evaluation, decide, readScope(scope ?? '')?.selector)
         : decide(request, evaluation));
+      const mayBeTooLarge = body.length > SAFE_REVIEW_LENGTH && evaluation.selection.policies.length > 0;
+      const decision = mayBeTooLarge ? withSizeCheck(judged, request, cluster) : judged;
       const drift = entry?.drift === true;
       const receipt = isProbe(request) ? writeReceipt({ phase, build: fleet.definition.buildId, drift }) : undefined;
       const failed = decision.results.filter(({ outcome }) => outcome === 'error').map(({ policy }) => policy);

@@ -19,7 +19,15 @@ const ORDER = [
     .map((name) => `infra/${name}`),
 ];
 
-const RUN_TIME = ['node:crypto', 'node:events', 'node:https', 'node:http', ...RUN_TIME_PACKAGES];
+const RUN_TIME = [
+  'node:crypto',
+  'node:events',
+  'node:https',
+  'node:http',
+  'node:dns',
+  'node:net',
+  ...RUN_TIME_PACKAGES,
+];
 
 const IMPORT = /(?:^(?:import|export|\}).*\bfrom |^import |\bimport\(|\brequire\(|getBuiltinModule\()'([-\w./:@]+)'/gm;
 

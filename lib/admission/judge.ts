@@ -45,20 +45,23 @@ function record(violations: Violation[], result: PolicyResult): void {
   result.violations = violations;
 }
 
-/** A template is refused only if its Pods fail whichever mutations apply. If they might pass, it gets a warning. */
 async function judgeEveryWay(
   planned: PlannedPolicy,
   ways: Promise<AdmissionRequest[]>,
   evaluation: Evaluation,
 ): Promise<OptionalResult> {
-  const results = await Promise.all((await ways).map((way) => judge(planned, way, evaluation)));
+  return leastOf(await Promise.all((await ways).map((way) => judge(planned, way, evaluation))), 'its Pods are');
+}
+
+/** One policy's results for each way that mutations could go. It refuses only if all fail, and warns if some do. */
+export function leastOf(results: readonly OptionalResult[], subject: string): OptionalResult {
   const failed = results.filter((result): result is PolicyResult =>
     Boolean(result?.violations.length && !result.exception),
   );
   const [least] = failed.sort((a, b) => a.violations.length - b.violations.length);
   if (!least) return results.find(Boolean);
   if (failed.length === results.length) return least;
-  const doubt = "; whether its Pods are refused depends on a mutation that goes by the namespace's labels";
+  const doubt = `; whether ${subject} refused depends on a mutation that goes by the namespace's labels`;
   const violations = least.violations.map((violation) => ({ ...violation, message: violation.message + doubt }));
   return atMostWarning({ ...least, violations });
 }

@@ -17,7 +17,12 @@ const MAX_COMBINED = 4;
 
 export const preview: Preview = async (request, evaluation) => {
   const { fleet, cluster } = evaluation;
-  const { policies } = fleet.plan(cluster, 'mutate').select(request);
+  const { policies: planned } = fleet.plan(cluster, 'mutate').select(request);
+  // An audit is there to show what would happen once the cluster has moved on.
+  const policies =
+    cluster.enforcement === 'audit'
+      ? planned.map((each) => ({ ...each, action: each.settings.enforcement ?? 'deny' }))
+      : planned;
   if (policies.length === 0) return [request.object];
   const isUnknown = (planned: PlannedPolicy): boolean => selects(planned, request, evaluation) === undefined;
   const namespaceLabels = policies.some(isUnknown)

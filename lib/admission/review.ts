@@ -1,5 +1,5 @@
 import { isRecord, parseJson } from '../json/json.ts';
-import { MAX_REVIEW_BYTES, nestingViolation } from '../kubernetes/limits.ts';
+import { nestingViolation } from '../kubernetes/limits.ts';
 import { cutManagedFields, deferManagedFields } from '../kubernetes/managed-fields.ts';
 import type { AdmissionRequest } from '../kubernetes/request.ts';
 import { Refusal } from '../policy/policy.ts';
@@ -18,21 +18,10 @@ export interface Review {
 /** A body that no API server would send. The message never quotes it. */
 export class MalformedReview extends Error {
   override readonly name = 'MalformedReview';
-  readonly status: number;
-
-  constructor(message: string, status = 400) {
-    super(message);
-    this.status = status;
-  }
-}
-
-export function isOversized(body: string): boolean {
-  // A UTF-16 unit is at most three bytes, so most bodies need no counting.
-  return body.length * 3 > MAX_REVIEW_BYTES && Buffer.byteLength(body) > MAX_REVIEW_BYTES;
+  readonly status = 400;
 }
 
 export function readReview(body: string): Review {
-  if (isOversized(body)) return readOversized(body);
   return readLazily(body) ?? readWhole(body);
 }
 
@@ -59,17 +48,6 @@ function readWhole(body: string): Review {
   const review = toReview(parseBody(body));
   const pastLimit = nestingViolation(review.request);
   return pastLimit && !cutForDeletion(review.request) ? withoutObjects(review, pastLimit) : review;
-}
-
-/** The API server writes the objects last, so what comes before them is enough to refuse the request by policy. */
-function readOversized(body: string): Review {
-  const cause = `the review is larger than the limit of ${MAX_REVIEW_BYTES} bytes`;
-  try {
-    const objects = body.slice(0, 1024 * 1024).search(/,\s*"object"\s*:/);
-    return withoutObjects(toReview(parseBody(`${body.slice(0, Math.max(objects, 0))}}}`)), cause);
-  } catch {
-    throw new MalformedReview(cause, 413);
-  }
 }
 
 function withoutObjects(review: Review, pastLimit: string): Review {

@@ -1,8 +1,7 @@
 import { truncate } from '../admission/messages.ts';
-import { isOversized, MalformedReview, parseBody } from '../admission/review.ts';
+import { MalformedReview, parseBody } from '../admission/review.ts';
 import { isRecord } from '../json/json.ts';
 import type { AccessRequest, ResourceAttributes, SelectorAttributes } from '../kubernetes/access-request.ts';
-import { MAX_REVIEW_BYTES } from '../kubernetes/limits.ts';
 import { messageOf } from '../support/errors.ts';
 import type { AccessDecision } from './chain.ts';
 import { parseFieldSelector } from './field-selector.ts';
@@ -21,8 +20,6 @@ export interface AccessReview {
 }
 
 export function readAccessReview(body: string): AccessReview {
-  if (isOversized(body))
-    throw new MalformedReview(`the review is larger than the limit of ${MAX_REVIEW_BYTES} bytes`, 413);
   const review = parseBody(body);
   if (!isRecord(review) || review.kind !== 'SubjectAccessReview') refuse('kind must be SubjectAccessReview');
   const { apiVersion, spec } = review;

@@ -28,16 +28,14 @@ export interface Attempt {
 
 export async function attemptBuild(settings: BuildSettings): Promise<Attempt> {
   // Standard output is the decision log, so whatever a policy prints while it is built goes to standard error.
-  const builder = fork(ownModule('infra/operate/serve/builder'), [JSON.stringify(settings)], {
+  const builder = fork(ownModule('infra/operate/serve/builder'), [JSON.stringify(settings), String(process.pid)], {
     stdio: ['ignore', 2, 2, 'ipc'],
   });
   let attempt: Attempt | undefined;
   builder.on('message', (message: Attempt) => {
     attempt = message;
   });
-  const stop = (): boolean => builder.kill();
-  process.once('exit', stop);
-  const [status, signal] = await once(builder, 'close').finally(() => process.off('exit', stop));
+  const [status, signal] = await once(builder, 'close');
   const message = `the build ended early, with ${signal ?? `status ${status}`}`;
   const help = "a policy file's top level runs during the build, and must finish without ending the process";
   return attempt ?? { diagnostics: [{ severity: 'error', message, help: signal ? undefined : help }], filesRead: [] };

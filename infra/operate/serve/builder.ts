@@ -12,6 +12,7 @@ import { buildIdOf } from '../../project/project-module.ts';
 import { findStage } from '../../project/stages.ts';
 import type { Attempt, BuildSettings } from './build.ts';
 import { deployLocally } from './kept-builds.ts';
+import { endWith } from './watchdog.ts';
 
 async function build({ projectDir, stage }: BuildSettings): Promise<Omit<Attempt, 'filesRead'>> {
   let warnings: readonly Diagnostic[] = [];
@@ -35,6 +36,7 @@ async function build({ projectDir, stage }: BuildSettings): Promise<Omit<Attempt
   }
 }
 
+endWith(Number(process.argv[3]));
 const attempt: Attempt = { ...(await build(JSON.parse(process.argv[2] as string))), filesRead: [...filesRead] };
 // It exits outright, since a policy may have left a timer running.
 process.send?.(attempt, () => process.exit());

@@ -5,7 +5,7 @@ import { createServer, type Server } from 'node:https';
 import type { TLSSocket } from 'node:tls';
 import type { GatewayEvent, HostContext } from '../../../functions/call.ts';
 import type { Handler, Response } from '../../../functions/edge.ts';
-import { MAX_REVIEW_BYTES } from '../../../lib/kubernetes/limits.ts';
+import { MAX_EVENT_BYTES } from '../../../lib/kubernetes/limits.ts';
 import type { KeyPair } from './certificates.ts';
 
 /** Longer than the API server keeps an idle connection, so that it never writes into one that is closing. */
@@ -35,6 +35,7 @@ export function createGateway({ handlers, tls, clientCa, host }: ServerSettings)
       return send(refusal(405, `use ${isHealthCheck ? 'GET' : 'POST'}`));
     readBody(request, (body) => {
       const event = toEvent(request, rawPath, query, body);
+      if (isTooLarge(event)) return send(refusal(413, 'Request Entity Too Large'));
       handler(event, host).then(send, () => send(refusal(500, 'internal error')));
     });
   });
@@ -42,12 +43,12 @@ export function createGateway({ handlers, tls, clientCa, host }: ServerSettings)
   return server;
 }
 
-/** Keeps just enough of a body that is too large for the handler to see that it is. */
+/** Keeps just enough of a body that is too large to show that it is. */
 function readBody(request: IncomingMessage, done: (body: string) => void): void {
   const chunks: Buffer[] = [];
   let size = 0;
   request.on('data', (chunk: Buffer) => {
-    if (size <= MAX_REVIEW_BYTES) chunks.push(chunk);
+    if (size <= MAX_EVENT_BYTES) chunks.push(chunk);
     size += chunk.length;
   });
   request.on('end', () =>
@@ -65,6 +66,12 @@ function toEvent(request: IncomingMessage, rawPath: string, query: string | unde
     requestContext: clientCertPem ? { authentication: { clientCert: { clientCertPem } } } : {},
     body,
   };
+}
+
+/** As for Lambda. Most bodies are so short that they need no counting. */
+function isTooLarge(event: GatewayEvent): boolean {
+  const length = event.body?.length ?? 0;
+  return length * 7 > MAX_EVENT_BYTES && Buffer.byteLength(JSON.stringify(event)) > MAX_EVENT_BYTES;
 }
 
 function refusal(statusCode: number, message: string): Response {

@@ -2,6 +2,7 @@
 // All that it knows of kinds and of the cluster is handed to it, so it needs no files and no console.
 
 import { acts, type PolicyResult } from '../../admission/decision.ts';
+import { withSizeCheck } from '../../admission/object-size.ts';
 import type { PreparedObject, Registry } from '../../kubernetes/registry/index.ts';
 import type { KubernetesObject } from '../../kubernetes/types.ts';
 import { inTemplate, podCreation, workloadOf } from '../../policy/workloads.ts';
@@ -36,7 +37,10 @@ export async function runPhases(parts: RequestParts, settings: PhaseSettings): P
   const isComplete = !decoded || parts.subResource || decoded === stored;
   const object = isComplete ? decoded : registry.complete(decoded, stored ?? parts.oldObject, now);
 
-  const validation = await judge('validate', requestFor({ ...parts, object }), settings);
+  const last = requestFor({ ...parts, object });
+  const judged = await judge('validate', last, settings);
+  const isSent = mutation.results.length + judged.results.length > 0;
+  const validation = isSent ? withSizeCheck(judged, last, settings.cluster) : judged;
   const results = [...mutation.results, ...validation.results];
   return { allowed: mutation.allowed && validation.allowed, results, mutated };
 }

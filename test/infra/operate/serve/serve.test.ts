@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { MAX_REVIEW_BYTES } from '../../../../lib/kubernetes/limits.ts';
+import { MAX_EVENT_BYTES } from '../../../../lib/kubernetes/limits.ts';
 import { call } from '../../../support/https.ts';
-import { pratique, projectFolder, startServe } from '../../../support/pratique.ts';
-import { eventually } from '../../../support/processes.ts';
+import { BIN, pratique, projectFolder, startServe } from '../../../support/pratique.ts';
+import { eventually, start } from '../../../support/processes.ts';
 import { pod, reviewOf } from '../../../support/reviews.ts';
 import { validation } from '../../../support/sample-policies.ts';
 
@@ -22,8 +22,9 @@ test('serve routes as the gateway does, and answers what has arrived before it e
     [(await get('/')).status, (await get('/validate')).status, (await get('/validate/test')).status],
     [404, 404, 405],
   );
-  const huge = await served.post('/validate/test', reviewOf({ ...pod(), spec: 'x'.repeat(2 * MAX_REVIEW_BYTES) }));
-  assert.match(huge.body.response.status.message, /larger than the limit/);
+  // A quote takes two bytes in the review, and four in Lambda's event.
+  const huge = await served.post('/validate/test', reviewOf({ ...pod(), spec: '"'.repeat(MAX_EVENT_BYTES / 4) }));
+  assert.equal(huge.status, 413);
   assert.match((await pratique(['serve', '--project', folder, '--port', served.port])).stderr, /port \d+ is in use/);
 
   const pending = served.post('/validate/test', reviewOf(pod()));
@@ -31,7 +32,7 @@ test('serve routes as the gateway does, and answers what has arrived before it e
   const exited = served.stop('SIGTERM');
   assert.match((await pending).body.response.status.message, /late/);
   assert.equal(await exited, 0);
-  assert.equal(served.log().length, 2);
+  assert.equal(served.log().length, 1);
 });
 
 test('serve says that it cannot write its log, and goes on answering', async (t) => {
@@ -44,3 +45,19 @@ test('serve says that it cannot write its log, and goes on answering', async (t)
   await post();
   assert.equal(await served.stop('SIGTERM'), 0);
 });
+
+for (const signal of ['SIGTERM', 'SIGKILL'] as const) {
+  test(`${signal} for serve also ends a build that hangs`, async (t) => {
+    const hanging =
+      "process.on('SIGTERM', () => {}); console.error('builder', process.pid); for (;;); export default {};";
+    const served = start(process.execPath, [BIN, 'serve', '--project', projectFolder({}, { 'hangs.ts': hanging })]);
+    const [, builder] = await eventually(() => /builder (\d+)/.exec(served.stderr) ?? assert.fail(served.stderr));
+    let hasEnded = false;
+    t.after(() => hasEnded || process.kill(Number(builder), 'SIGKILL'));
+    // The builder shares the standard error of serve, which therefore closes only when both have ended.
+    void served.stop(signal).then(() => {
+      hasEnded = true;
+    });
+    await eventually(() => assert.ok(hasEnded), 30);
+  });
+}

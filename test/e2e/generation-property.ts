@@ -84,6 +84,7 @@ class History {
   readonly counts;
   /** By trigger. */
   readonly wishes = new Map();
+  readonly earlierWishes = [];
   /** By place, the uids of the objects that passes made and of those that others did. */
   readonly made = new Map();
   readonly foreign = new Map();
@@ -101,6 +102,19 @@ class History {
 
   wishesFor(at) {
     return [...this.wishes.values()].filter((each) => each.place === at);
+  }
+
+  isContested(at) {
+    const sorts = new Set(this.wishesFor(at).map(({ policy, content }) => `${policy} ${content}`));
+    return sorts.size > (this.foreign.has(at) ? 0 : 1);
+  }
+
+  /** An object stays while something is in the way of the one that its trigger wants in its place. */
+  awaitsSuccessor(at) {
+    return this.earlierWishes.some(({ place, policy, trigger }) => {
+      const present = this.wishes.get(trigger);
+      return place === at && present?.policy === policy && this.isContested(present.place);
+    });
   }
 
   /** Holds every write against the model. */
@@ -176,6 +190,7 @@ class History {
       const headers = { 'content-type': 'application/apply-patch+yaml' };
       await cluster.ok('PATCH', `${triggerPath(triggerAt)}?fieldManager=tenant&force=true`, body, { headers });
       wishes.set(triggerAt, step.wish);
+      this.earlierWishes.push({ ...step.wish, trigger: triggerAt });
     }
     if (type === 'drop' && wishes.delete(triggerAt)) {
       if (step.isDeleted) await cluster.ok('DELETE', triggerPath(triggerAt));
@@ -218,15 +233,14 @@ class History {
       const stored = await this.cluster.get(pathOf(at));
       const wishes = this.wishesFor(at);
       if (this.foreign.has(at)) assert.equal(stored?.metadata.uid, this.foreign.get(at));
+      else if (wishes.length === 0 && this.awaitsSuccessor(at)) continue;
       else if (wishes.length === 0) assert.equal(stored, undefined, `${at} is left over`);
       else
         assert.ok(
           wishes.some(({ content }) => isDeepStrictEqual(stored?.spec, specOf(content))),
           `${at} is not repaired`,
         );
-      const sorts = new Set(wishes.map(({ policy, content }) => `${policy} ${content}`));
-      const isContested = sorts.size > (this.foreign.has(at) ? 0 : 1);
-      assert.equal(done.includes(`conflict NetworkPolicy ${at}`), isContested, `${at}: ${done}`);
+      assert.equal(done.includes(`conflict NetworkPolicy ${at}`), this.isContested(at), `${at}: ${done}`);
     }
     assert.deepEqual(
       (await this.pass()).done.filter((line) => !/^(conflict|unproved)/.test(line)),

@@ -110,8 +110,12 @@ export function compileText(source: Source<string | undefined>, diagnostics: Dia
   return checked(source, diagnostics, (module) => `(s)=>${holedCode(holed, module, true)}`);
 }
 
-/** A Template for any value, whose keys and texts may have variables. */
-export function compileValue(source: Source, diagnostics: Diagnostics): Emit {
+/**
+ * A Template for any value, whose keys and texts may have variables. With `isPattern`, a whole number that is written
+ * there becomes a bigint, since Kyverno takes only those for integers, and a variable's for a float.
+ */
+export function compileValue(source: Source, diagnostics: Diagnostics, isPattern = false): Emit {
+  let hasIntegers = false;
   const holes: string[] = [];
   const cut = (value: unknown, path: Path): unknown => {
     if (Array.isArray(value)) return value.map((item, i) => cut(item, [...path, i]));
@@ -119,6 +123,10 @@ export function compileValue(source: Source, diagnostics: Diagnostics): Emit {
       return Object.fromEntries(
         Object.entries(value).map(([key, member]) => [cutText(key, path), cut(member, [...path, key])]),
       );
+    }
+    if (isPattern && Number.isInteger(value)) {
+      hasIntegers = true;
+      return BigInt(value as number);
     }
     return typeof value === 'string'
       ? cutText(withReferences(value, path, source, diagnostics), path)
@@ -134,8 +142,9 @@ export function compileValue(source: Source, diagnostics: Diagnostics): Emit {
   };
   const value = cut(source.value, []);
   return (module) => {
-    if (holes.length === 0) return `${module.own('lib/languages/kyverno/variables', 'fixed')}(${module.data(value)})`;
-    return `(s)=>${generateJson(value, module, (text, isKey) => holedCode({ text, holes }, module, isKey))}`;
+    const code = (): string => generateJson(value, module, (text, isKey) => holedCode({ text, holes }, module, isKey));
+    if (holes.length > 0) return `(s)=>${code()}`;
+    return `${module.own('lib/languages/kyverno/variables', 'fixed')}(${hasIntegers ? code() : module.data(value)})`;
   };
 }
 
@@ -159,8 +168,7 @@ function withReferences(text: string, path: Path, document: Source, diagnostics:
         Object.entries(node ?? {}).find(([key]) => [plain(key), encodeURIComponent(plain(key))].includes(step))?.[1],
       document.value,
     );
-    if (typeof value === 'string' || (sign && (typeof value === 'number' || typeof value === 'bigint')))
-      return `${sign ?? ''}${value}`;
+    if (typeof value === 'string' || (sign && typeof value === 'number')) return `${sign ?? ''}${value}`;
     diagnostics.warn(
       document.at(...path),
       `${written} refers to nothing, and is kept as text`,

@@ -1,10 +1,9 @@
 // A rule's `validate`.
 
-import { isRecord } from '../../../../lib/json/json.ts';
 import { type Emit, emitList, emitRecord } from '../../../codegen/module-writer.ts';
 import type { Diagnostics } from '../../../input/diagnostics.ts';
 import { checkSchema } from '../../../input/schema.ts';
-import { type Source, sourceOf } from '../../../input/source.ts';
+import type { Source } from '../../../input/source.ts';
 import { emitCall } from '../common/index.ts';
 import { compileCel } from './cel.ts';
 import { compileConditions, compileMessage, type RuleBody, type RuleCompiler } from './compiler.ts';
@@ -41,27 +40,13 @@ export function compileWording(rule: string, message: Source<string>, diagnostic
   return emitRecord({ rule, message: compileMessage(message, diagnostics) });
 }
 
-/** To Kyverno, only a whole number that is written in a `pattern` is an integer. A variable's, or an `anyPattern`'s, is a float. */
-function withIntegers(pattern: unknown): unknown {
-  if (Array.isArray(pattern)) return pattern.map(withIntegers);
-  if (!isRecord(pattern)) return Number.isInteger(pattern) ? BigInt(pattern as number) : pattern;
-  return Object.fromEntries(Object.entries(pattern).map(([key, member]) => [key, withIntegers(member)]));
-}
-
 export function compileChecks(source: Source<Checks>, wording: Emit, depth: number, compiler: RuleCompiler): Emit {
   const { diagnostics } = compiler;
   const { deny, pattern, anyPattern, foreach } = source.value;
   if (deny)
     return emitCall('rules/checks.denyCheck', wording, compileConditions(source.child('deny', 'conditions'), compiler));
   if (pattern !== undefined)
-    return emitCall(
-      'rules/checks.patternCheck',
-      wording,
-      compileValue(
-        sourceOf(withIntegers(pattern), (path) => source.at('pattern', ...path)),
-        diagnostics,
-      ),
-    );
+    return emitCall('rules/checks.patternCheck', wording, compileValue(source.child('pattern'), diagnostics, true));
   if (anyPattern) {
     const patterns = anyPattern.map((_, i) => compileValue(source.child('anyPattern', i), diagnostics));
     return emitCall('rules/checks.anyPatternCheck', wording, emitList(patterns));

@@ -93,7 +93,7 @@ export interface PolicyInstance {
   /** What the build needs to know without running it. */
   traits: Pick<Policy | Generation, 'phase'> &
     Pick<Policy, 'match' | 'paramsSchema' | 'anyKind' | 'checks'> &
-    Partial<Pick<Generation, 'binding' | 'home' | 'repeats' | 'existing'>> &
+    Partial<Pick<Generation, 'binding' | 'home' | 'repeats' | 'existing' | 'deletions'>> &
     Needs;
   /** The binding's action, which an entry's `enforcement` replaces. */
   enforcement?: Enforcement;

@@ -96,8 +96,9 @@ export function checkBackground(project: Project, diagnostics: Diagnostics): voi
   for (const { policy, match, instance, at } of generations) {
     const isStored = match.rules.some(
       ({ operations, resources }) =>
-        operations.some((each) => ['CREATE', 'UPDATE', '*'].includes(each)) &&
-        resources.some((resource) => !/\/[^*]/.test(resource)),
+        operations.some(
+          (each) => ['CREATE', 'UPDATE', '*'].includes(each) || (each === 'DELETE' && instance.traits.deletions),
+        ) && resources.some((resource) => !/\/[^*]/.test(resource)),
     );
     if (!isStored) {
       const help = 'a pass reads the stored trigger, so match its CREATE or UPDATE, and no subresource';

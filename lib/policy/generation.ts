@@ -47,6 +47,13 @@ export interface Generation extends Needs {
   orphans?: boolean;
   /** What other generations made can trigger it. */
   chains?: boolean;
+  /**
+   * For one that a deletion triggers: the paths in a trigger that it reads. A pass keeps those while the trigger is
+   * there, and acts once it finds it gone. Never under `always`.
+   */
+  deletions?: readonly (readonly string[])[];
+  /** Whether the request is one of its own, where `match` does not say it all. */
+  selects?(request: AdmissionRequest, context: GenerationContext): boolean | Promise<boolean>;
   /** `request` stands for the stored trigger, and has no user. */
   generate(request: AdmissionRequest, context: GenerationContext): Wanted | Promise<Wanted>;
 }

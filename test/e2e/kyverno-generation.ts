@@ -159,6 +159,88 @@ export function kyvernoGeneration(started) {
     );
   });
 
+  const marking = (name, resources, more = {}) => ({
+    name,
+    match: { any: [{ resources: { kinds: ['ConfigMap'], namespaces: ['default'], ...resources } }] },
+    mutate: {
+      targets: [{ apiVersion: 'v1', kind: 'ConfigMap', name: `${name}-target`, namespace: 'default' }],
+      patchStrategicMerge: { data: { log: '{{@}} {{request.operation}} {{request.object.data.edition}}' } },
+    },
+    ...more,
+  });
+  const only = (value) => ({ preconditions: { all: [{ key: '{{request.operation}}', operator: 'Equals', value }] } });
+  const create = (name, data) => started().cluster.ok('POST', mapIn('default'), { metadata: { name }, data });
+  const logOf = async (name) => (await started().cluster.get(mapIn('default', `${name}-target`))).data.log;
+
+  test('a rule for UPDATE does not act on a creation, nor one for CREATE on an edit', async () => {
+    const { cluster } = started();
+    const rules = [
+      marking('edit', { names: ['routes'] }, only('UPDATE')),
+      marking('listed', { names: ['routes'], operations: ['UPDATE'] }),
+      marking('birth', { names: ['routes'] }, only('CREATE')),
+    ];
+    const pass = passes(projectOf(clusterPolicy('operations', rules)));
+    const logs = () => Promise.all(rules.map(({ name }) => logOf(name)));
+    for (const { name } of rules) await create(`${name}-target`, { log: 'saw' });
+    await pass();
+    await create('routes', { edition: 'first', spare: 'a' });
+    await pass();
+    assert.deepEqual(await logs(), ['saw', 'saw', 'saw CREATE first']);
+    // An edit that only removes a field leaves no trace in the object.
+    await cluster.patch(mapIn('default', 'routes'), { data: { spare: null } });
+    await pass();
+    assert.deepEqual(await pass(), []);
+    assert.deepEqual(await logs(), ['saw UPDATE first', 'saw UPDATE first', 'saw CREATE first']);
+  });
+
+  test('a deletion triggers once, when a pass finds the trigger gone, and never on the word of a hint', async () => {
+    const { cluster } = started();
+    const gone = { names: ['lease-*'], operations: ['DELETE'] };
+    const generate = {
+      apiVersion: 'v1',
+      kind: 'ConfigMap',
+      name: `was-${HERE}`,
+      namespace: 'default',
+      synchronize: true,
+    };
+    const tombstone =
+      '{"apiVersion": dyn("v1"), "kind": dyn("ServiceAccount"), "metadata": dyn({"name": oldObject.metadata.name})}';
+    const project = projectOf(
+      clusterPolicy('deletions', [marking('gone', gone), { name: 'note', match: marking('', gone).match, generate }]),
+      celPolicy('GeneratingPolicy', 'tombstone', {
+        matchConstraints: { resourceRules: [{ ...on('configmaps', ['DELETE']), resourceNames: ['lease-a'] }] },
+        generate: [{ expression: `generator.Apply("default", [${tombstone}])` }],
+      }),
+    );
+    const hint = (name) =>
+      cluster.pass(project, { only: { group: '', resource: 'configmaps', namespace: 'default', name } });
+    await create('gone-target', { log: 'saw' });
+    for (const name of ['lease-a', 'lease-b']) await create(name, { edition: name, unread: 'private' });
+    assert.deepEqual(await cluster.pass(project), []);
+    assert.deepEqual([await hint('lease-a'), await hint('lease-never')], [[], []]);
+    assert.doesNotMatch(JSON.stringify(await cluster.get(mapIn('kube-system'))), /private/);
+
+    await cluster.ok('DELETE', mapIn('default', 'lease-a'));
+    const patched = 'patch ConfigMap default/gone-target';
+    assert.deepEqual(await hint('lease-a'), [
+      'create ConfigMap default/was-lease-a',
+      'create ServiceAccount default/lease-a',
+      patched,
+    ]);
+    // Another object under the same name does not hide the deletion.
+    await cluster.ok('DELETE', mapIn('default', 'lease-b'));
+    await create('lease-b', { edition: 'again' });
+    assert.deepEqual(await cluster.pass(project), ['create ConfigMap default/was-lease-b', patched]);
+    assert.deepEqual(await cluster.pass(project), []);
+    assert.equal(await logOf('gone'), 'saw DELETE lease-a DELETE lease-b');
+
+    await create('lease-c', {});
+    await cluster.pass(project);
+    await cluster.ok('DELETE', mapIn('default', 'lease-c'));
+    assert.match(String(await cluster.pass(project)), /error ConfigMap default\/lease-c: Unknown key "data"/);
+    assert.deepEqual(await cluster.pass(project), []);
+  });
+
   test('what a pass cannot know fails the build', async () => {
     const generate = { apiVersion: 'v1', kind: 'ConfigMap', name: 'a', namespace: HERE, data: {} };
     const project = projectOf(

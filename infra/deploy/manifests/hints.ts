@@ -29,9 +29,11 @@ export function hintConfigurations(
   if (!isWritten(project, cluster)) return [];
   const generations = generationsIn(project, cluster);
   const triggers = generations.flatMap(({ match, instance }) =>
-    // What is kept in step also follows its trigger's edits and its deletion.
+    // What is kept in step also follows its trigger's edits and its deletion. So does what awaits that deletion.
     match.rules.map((rule) =>
-      instance.traits.repeats === 'always' ? { ...rule, operations: WRITES.operations } : rule,
+      instance.traits.repeats === 'always' || instance.traits.deletions
+        ? { ...rule, operations: WRITES.operations }
+        : rule,
     ),
   );
   const generated = generations

@@ -10,7 +10,7 @@ import { cloneJson, freezeJson } from '../../json/json.ts';
 import type { AdmissionRequest } from '../../kubernetes/request.ts';
 import { isClusterScoped } from '../../kubernetes/rule.ts';
 import type { KubernetesObject } from '../../kubernetes/types.ts';
-import type { Generation, Wanted } from '../../policy/generation.ts';
+import type { Generation, GenerationContext, Wanted } from '../../policy/generation.ts';
 import { type Match, matchesObjectSelectors, matchesRules } from '../../policy/match.ts';
 import { selectsNamespace } from '../../policy/namespace-selection.ts';
 import { Deadline } from '../../support/deadline.ts';
@@ -30,14 +30,16 @@ export interface Surroundings {
   now: Date;
 }
 
-export type Operation = 'CREATE' | 'UPDATE';
+export type Operation = 'CREATE' | 'UPDATE' | 'DELETE';
 
 const TIMEOUT_MS = 30_000;
 
 export function requestOn(trigger: KubernetesObject, type: ServedType, operation: Operation): AdmissionRequest {
   const { group, version, resource } = type;
   const { managedFields: _, ...metadata } = trigger.metadata;
-  return requestFor({ operation, resource: { group, version, resource }, object: { ...trigger, metadata } });
+  const object = { ...trigger, metadata };
+  const objects = operation === 'DELETE' ? { object: null, oldObject: object } : { object };
+  return requestFor({ operation, resource: { group, version, resource }, ...objects });
 }
 
 export function isExcepted(
@@ -49,6 +51,10 @@ export function isExcepted(
   return exceptions.some((each) => coversRequest(each, request, now) && coversEverything(each, binding));
 }
 
+export function wantsAnything({ objects, patches, missing }: Wanted): boolean {
+  return Boolean(objects?.length || patches?.length || missing?.length);
+}
+
 /** What it wants for the first of these requests for which it wants anything. */
 export async function wantedBy(
   each: PlannedGeneration,
@@ -57,10 +63,19 @@ export async function wantedBy(
 ): Promise<Wanted> {
   for (const request of requests) {
     if (!(await matches(each.match, request, surroundings.state))) continue;
-    const wanted = await run(each, request, surroundings);
-    if (wanted.excepted || wanted.objects?.length || wanted.patches?.length || wanted.missing?.length) return wanted;
+    const wanted = await run(each, surroundings, (context) => each.generation.generate(cloneJson(request), context));
+    if (wanted.excepted || wantsAnything(wanted)) return wanted;
   }
   return {};
+}
+
+export async function isSelectedBy(
+  each: PlannedGeneration,
+  request: AdmissionRequest,
+  surroundings: Surroundings,
+): Promise<boolean> {
+  if (!(await matches(each.match, request, surroundings.state))) return false;
+  return run(each, surroundings, (context) => each.generation.selects?.(request, context) ?? true);
 }
 
 async function matches(match: Match, request: AdmissionRequest, state: StateSource): Promise<boolean> {
@@ -74,11 +89,11 @@ async function matches(match: Match, request: AdmissionRequest, state: StateSour
 }
 
 /** A policy may catch a read that failed. What it then returns is not the whole truth, so nothing may follow from it. */
-async function run(
+async function run<T>(
   { generation, settings }: PlannedGeneration,
-  request: AdmissionRequest,
   { cluster, state, now }: Surroundings,
-): Promise<Wanted> {
+  ask: (context: GenerationContext) => T | Promise<T>,
+): Promise<T> {
   const failures: unknown[] = [];
   const note = (error: unknown): never => {
     failures.push(error);
@@ -87,8 +102,8 @@ async function run(
   const abort = new AbortController();
   const deadline = new Deadline(TIMEOUT_MS);
   const scoped = new ScopedState(state, generation.reads, abort.signal);
-  const generating = async (): Promise<Wanted> =>
-    generation.generate(cloneJson(request), {
+  const generating = async (): Promise<T> =>
+    ask({
       cluster: { name: cluster.name, labels: cluster.labels ?? {} },
       params: freezeJson(settings.params ?? {}),
       state: {

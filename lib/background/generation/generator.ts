@@ -3,6 +3,7 @@
 import { isConflict } from '../../cluster/answers.ts';
 import { excludedNamespaces } from '../../fleet/exclusions.ts';
 import { diffJson } from '../../json/patch.ts';
+import { groupOf } from '../../kubernetes/resources.ts';
 import type { KubernetesObject } from '../../kubernetes/types.ts';
 import { describeObject, nameOf, type ObjectName } from '../offline/object-name.ts';
 import { checkHome, type Desired, withReceipt, writableType } from './desired.ts';
@@ -46,6 +47,8 @@ export class Generator {
   /** The objects that have its marks and no proof, by uid. */
   readonly #claims = new Map<string | undefined, KubernetesObject>();
   readonly #seen = new Set<string>();
+  /** The uids of the triggers that were seen, and are not being deleted. */
+  readonly #living = new Set<string | undefined>();
   /** The version of each trigger whose wants are all in `#wanted`. */
   readonly #asked = new Map<string | undefined, string | undefined>();
   readonly #wanted = new Map<string, Settled>();
@@ -79,17 +82,22 @@ export class Generator {
   pass(trigger: Trigger): void {
     this.#seen.add(textOf(trigger));
     this.#ledger.doneWith(trigger.object);
+    if (!trigger.object.metadata.deletionTimestamp) this.#living.add(trigger.object.metadata.uid);
   }
 
   async visit(trigger: Trigger): Promise<void> {
     this.pass(trigger);
-    await this.#attempt({ trigger: nameOf(trigger.object) }, () => this.#reconcile(trigger));
+    const subject = { trigger: nameOf(trigger.object) };
+    await this.#attempt(subject, () => this.#own.awaitDeletion(trigger));
+    await this.#attempt(subject, () => this.#reconcile(trigger));
   }
 
   /** Deletes what no trigger wants any more. Only once every trigger, or the only one, has been visited. */
   async sweep(): Promise<void> {
     const { only } = this.#settings;
     const inventory = this.#inventory;
+    for (const object of this.#ledger.lastSeen().filter(({ metadata }) => !this.#living.has(metadata.uid)))
+      await this.#attempt({ trigger: nameOf(object) }, () => this.#followDeletion(object));
     if (!only && this.#own.knowsEveryKind) this.#ledger.forgetTheRest();
     if (!inventory) return;
     if (!only) inventory.forgetOldSecrets(this.#own.settings.now);
@@ -117,13 +125,47 @@ export class Generator {
     await this.#ledger.save().finally(() => this.#inventory?.close());
   }
 
-  async #reconcile(trigger: Trigger): Promise<void> {
-    if (await this.#own.isDoneWith(trigger)) return this.#proveClaims(trigger);
+  /** Only the API server's word on this very trigger shows that it was deleted. */
+  async #followDeletion(object: KubernetesObject): Promise<void> {
+    const { client, types } = this.#own.settings;
+    const { only } = this.#settings;
+    const { uid, namespace } = object.metadata;
+    const type = types.find(({ group, kind }) => group === groupOf(object.apiVersion) && kind === object.kind);
+    const trigger = type && { object, type, isDeleted: true };
+    // Keeps its other entries until the work is done.
+    this.#ledger.doneWith(object);
+    if (!trigger || (only && marks.writeReference(only) !== textOf(trigger))) return;
+    const stored = await client.get(type, object.metadata);
+    if (stored && stored.metadata.uid === uid && !stored.metadata.deletionTimestamp) return;
+    const { failedReads } = this.#own;
+    let isHopeless = false;
+    const isDone = await this.#attempt({ trigger: nameOf(object) }, () =>
+      this.#reconcile(trigger).catch((error) => {
+        // The policy itself failed, on a trigger that can no longer change.
+        isHopeless = this.#own.failedReads === failedReads && 'summary' in error && !('status' in error);
+        throw error;
+      }),
+    );
+    // A write that fails once the trigger's namespace has gone would fail for ever too.
+    if (
+      isDone ||
+      isHopeless ||
+      (namespace && !(await client.get({ apiVersion: 'v1', kind: 'Namespace' }, { name: namespace })))
+    )
+      this.#ledger.keepLastSeen(object, undefined);
+  }
+
+  /** False when some of the trigger's work is still to do. */
+  async #reconcile(trigger: Trigger): Promise<boolean> {
+    if (await this.#own.isDoneWith(trigger)) {
+      await this.#proveClaims(trigger);
+      return true;
+    }
     const wants = await this.#own.wants(trigger);
-    if (!wants) return;
+    if (!wants) return true;
     const { object } = trigger;
     const repeats = this.#own.generation.repeats === 'always';
-    const version = this.#own.versionOf(object);
+    const version = this.#own.versionOf(trigger);
     const about = { trigger: nameOf(object) };
     const done: string[] = [];
     /** What acts once does not do again what succeeded while the rest of the trigger's work failed. */
@@ -148,11 +190,13 @@ export class Generator {
     const isComplete = done.length === wants.desired.size + wants.patches.length;
     // What is no longer wanted stays until its successors are there.
     if (repeats && isComplete) this.#release(textOf(trigger), wants);
-    if (repeats || done.length === 0) return;
-    const steps = isComplete && wants.missing.length === 0 ? [undefined] : done;
-    for (const name of steps) this.#ledger.record(object, this.#own.versionOf(latest), name);
+    const isDone = isComplete && wants.missing.length === 0;
+    if (repeats || done.length === 0) return isDone;
+    const steps = isDone ? [undefined] : done;
+    for (const name of steps) this.#ledger.record(object, this.#own.versionOf({ ...trigger, object: latest }), name);
     // A patch may not bear repeating, so it is written down at once.
     if (wants.patches.length > 0) await this.#ledger.save();
+    return isDone;
   }
 
   /** What was made once, before there was an inventory, is ours if the policy would make it. */

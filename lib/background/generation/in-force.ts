@@ -17,13 +17,16 @@ import { judgesCreation } from '../scan/judged-types.ts';
 import { type Desired, servedType, toDesired } from './desired.ts';
 import {
   isExcepted,
+  isSelectedBy,
   type Operation,
   type PlannedGeneration,
   requestOn,
   type Surroundings,
   wantedBy,
+  wantsAnything,
 } from './evaluate.ts';
 import { Inventory } from './inventory.ts';
+import { lastSeenOf } from './last-seen.ts';
 import { Ledger } from './ledger.ts';
 import * as marks from './marks.ts';
 
@@ -46,6 +49,8 @@ export interface InForceSettings extends Omit<Surroundings, 'state'> {
 export interface Trigger {
   object: KubernetesObject;
   type: ServedType;
+  /** Then `object` is what the ledger kept of it. */
+  isDeleted?: boolean;
 }
 
 /** What one trigger wants. `desired` is by place. */
@@ -54,6 +59,9 @@ export interface Wants extends Required<Pick<Wanted, 'patches' | 'missing'>> {
 }
 
 const MAX_OBJECTS = 5000;
+
+/** The ledger's step that holds a trigger's content from before any edit. */
+const UNEDITED = 'unedited';
 
 /** A source that many triggers copy is read once in this time. */
 const CACHE_SECONDS = 30;
@@ -167,15 +175,32 @@ export class InForce {
   }
 
   /** Under `once` and `onChange`, what the ledger holds for a trigger that it is done with. */
-  versionOf({ metadata: { labels, annotations }, ...body }: KubernetesObject): string {
+  versionOf({ object, isDeleted }: Pick<Trigger, 'object' | 'isDeleted'>): string {
     const { repeats, revision } = this.generation;
+    if (isDeleted) return 'deleted';
     if (repeats === 'once' && !revision) return '';
-    const content = repeats === 'onChange' && [labels, annotations, { ...body, status: undefined }];
-    return marks.hashOf([revision, content]).slice(0, 8);
+    return marks.hashOf([revision, repeats === 'onChange' && contentOf(object)]).slice(0, 8);
   }
 
-  async isDoneWith({ object }: Trigger): Promise<boolean> {
-    return this.generation.repeats !== 'always' && (await this.ledger()).doneWith(object) === this.versionOf(object);
+  async isDoneWith(trigger: Trigger): Promise<boolean> {
+    return (
+      this.generation.repeats !== 'always' && (await this.ledger()).doneWith(trigger.object) === this.versionOf(trigger)
+    );
+  }
+
+  /** Keeps what it will need of a trigger once that is deleted, or forgets one whose deletion would not concern it. */
+  async awaitDeletion({ object, type }: Trigger): Promise<void> {
+    const { planned, cluster, now } = this.settings;
+    const { deletions } = this.generation;
+    if (!deletions || object.metadata.deletionTimestamp) return;
+    const request = requestOn(object, type, 'DELETE');
+    let isSelected = false;
+    for (const each of planned) isSelected ||= await isSelectedBy(each, request, { cluster, now, state: this.#state });
+    const isAwaited =
+      isSelected &&
+      !excludedNamespaces(cluster).includes(request.namespace ?? '') &&
+      !(await this.#isGenerated({ object, type }));
+    (await this.ledger()).keepLastSeen(object, isAwaited ? lastSeenOf(object, deletions) : undefined);
   }
 
   /** Undefined for a trigger that is left alone, which gets nothing and loses nothing. */
@@ -189,6 +214,7 @@ export class InForce {
     const all: Wanted[] = [];
     for (const each of planned) all.push(await wantedBy(each, requests, surroundings));
     if (all.some(({ excepted }) => excepted)) return undefined;
+    if (String(operations) === 'CREATE' && !all.some(wantsAnything)) await this.#awaitEdit(trigger, surroundings);
     const objects = all.flatMap((wanted) => wanted.objects ?? []);
     const patches = all.flatMap((wanted) => wanted.patches ?? []);
     if (objects.length + patches.length > MAX_OBJECTS)
@@ -205,21 +231,45 @@ export class InForce {
   async #operationsOn(trigger: Trigger): Promise<Operation[] | undefined> {
     const { cluster, exceptions, now } = this.settings;
     const { object, type } = trigger;
-    const request = requestOn(object, type, 'CREATE');
+    const request = requestOn(object, type, trigger.isDeleted ? 'DELETE' : 'CREATE');
     const isSpared =
-      object.metadata.deletionTimestamp !== undefined ||
+      (object.metadata.deletionTimestamp !== undefined && !trigger.isDeleted) ||
       excludedNamespaces(cluster).includes(request.namespace ?? '') ||
       isExcepted(this.generation, exceptions, request, now);
     if (isSpared) return undefined;
-    const hasObjects = Boolean((await this.inventory())?.wantedBy(textOf(trigger)).length);
-    // Generations that trigger each other would never end.
-    const maker = await this.inventoryWith(object);
-    const isGenerated = maker && (maker.find(object)?.isProved || !hasObjects);
-    if (isGenerated && (maker.key === this.key || !this.generation.chains)) return undefined;
+    if (trigger.isDeleted) return ['DELETE'];
+    if (await this.#isGenerated(trigger)) return undefined;
+    const { existing, repeats } = this.generation;
     const ledger = await this.ledger();
-    if (this.generation.existing || hasObjects || ledger.doneWith(object) !== undefined || ledger.isNew(object))
-      return ['CREATE', 'UPDATE'];
-    return ledger.wasEdited(object) ? ['UPDATE'] : [];
+    if (ledger.doneWith(object) !== undefined)
+      return repeats === 'onChange' && !existing ? ['UPDATE'] : ['CREATE', 'UPDATE'];
+    if (await this.#hasObjects(trigger)) return ['CREATE', 'UPDATE'];
+    if (!ledger.isNew(object)) return existing ? ['CREATE', 'UPDATE'] : ledger.wasEdited(object) ? ['UPDATE'] : [];
+    const unedited = ledger.doneWith(object, UNEDITED);
+    const isEdited =
+      Ledger.showsEdit(object) || (unedited !== undefined && unedited !== marks.hashOf(contentOf(object)));
+    return isEdited ? ['CREATE', 'UPDATE'] : ['CREATE'];
+  }
+
+  async #hasObjects(trigger: Trigger): Promise<boolean> {
+    return Boolean((await this.inventory())?.wantedBy(textOf(trigger)).length);
+  }
+
+  /** Generations that trigger each other would never end. */
+  async #isGenerated(trigger: Trigger): Promise<boolean> {
+    const maker = await this.inventoryWith(trigger.object);
+    if (!maker || (maker.key !== this.key && this.generation.chains)) return false;
+    return maker.find(trigger.object)?.isProved || !(await this.#hasObjects(trigger));
+  }
+
+  /** Not every edit leaves a trace in an object, so the ledger notes one for which an edit would be work. */
+  async #awaitEdit({ object, type }: Trigger, surroundings: Surroundings): Promise<void> {
+    const ledger = await this.ledger();
+    for (const each of this.settings.planned) {
+      // Should it fail after a real edit too, that is reported then.
+      const wanted = await wantedBy(each, [requestOn(object, type, 'UPDATE')], surroundings).catch((): Wanted => ({}));
+      if (wantsAnything(wanted)) ledger.record(object, marks.hashOf(contentOf(object)), UNEDITED);
+    }
   }
 
   readonly #noteFailure = (error: unknown): never => {
@@ -244,6 +294,11 @@ export class InForce {
       checkAccess: (question, signal) => state.checkAccess(question, signal).catch(this.#noteFailure),
     };
   }
+}
+
+/** What an edit changes, other than its status. */
+function contentOf({ metadata: { labels, annotations }, ...body }: KubernetesObject): unknown {
+  return [labels, annotations, { ...body, status: undefined }];
 }
 
 export function makesObjects({ writes }: Partial<Pick<Generation, 'writes'>>): boolean {

@@ -4,16 +4,22 @@
 import type { KubernetesClient } from '../../cluster/client.ts';
 import type { Cluster } from '../../fleet/definition.ts';
 import { ownNamespaceIn } from '../../installation/names.ts';
-import { getOwn } from '../../json/json.ts';
+import { getOwn, parseJson, stringifyJson } from '../../json/json.ts';
 import type { KubernetesObject } from '../../kubernetes/types.ts';
 import type { Generation } from '../../policy/generation.ts';
 import { digest } from '../../support/digest.ts';
+import { SummarizedError } from '../../support/errors.ts';
 import { once } from '../../support/remembered.ts';
 import { CONFIG_MAPS } from './inventory.ts';
 import { GENERATION_LABEL, hashOf, keyOf, PLACE, POLICY, placeOf } from './marks.ts';
 
 /** The entry that keeps the ledger's first version, since each save gives it a new one. */
 const FIRST_VERSION = 'first-version';
+
+/** Starts the entry that holds a trigger as it was last seen. */
+const LAST_SEEN = 'last-';
+/** Leaves room under a ConfigMap's limit for the other entries. */
+const MAX_LAST_SEEN_BYTES = 640 * 1024;
 
 type Traits = Pick<Generation, 'name' | 'binding' | 'home' | 'repeats' | 'existing'>;
 
@@ -34,6 +40,7 @@ export class Ledger {
   readonly #client: KubernetesClient | undefined;
   readonly #seen = new Set([FIRST_VERSION]);
   #changes: Record<string, string | null> = {};
+  #lastSeenBytes: number | undefined;
 
   /** With no `client`, nothing is saved. */
   private constructor(stored: KubernetesObject, client: KubernetesClient | undefined) {
@@ -78,6 +85,33 @@ export class Ledger {
     );
   }
 
+  /** Whether it shows by itself that it was written after it was created. */
+  static showsEdit({ metadata }: KubernetesObject): boolean {
+    const { generation = 1, creationTimestamp = '', managedFields = [] } = metadata;
+    const writes = managedFields.filter(({ subresource, time = '' }) => !subresource && time >= creationTimestamp);
+    return generation > 1 || writes.length > 1 || writes.some(({ time = '' }) => time > creationTimestamp);
+  }
+
+  /** The triggers whose deletion is awaited, as the last pass saw them. */
+  lastSeen(): KubernetesObject[] {
+    const entries = Object.entries(this.#stored.data ?? {}).filter(([entry]) => entry.startsWith(LAST_SEEN));
+    return entries.map(([, text]) => parseJson(text) as KubernetesObject);
+  }
+
+  /** With no `kept`, its deletion is no longer awaited. */
+  keepLastSeen(trigger: KubernetesObject, kept: KubernetesObject | undefined): void {
+    const entry = LAST_SEEN + entryOf(trigger);
+    const before = getOwn(this.#stored.data, entry);
+    const text = kept && stringifyJson(kept);
+    if (text === before) return;
+    this.#lastSeenBytes ??= Buffer.byteLength(stringifyJson(this.lastSeen()));
+    const bytes = this.#lastSeenBytes + Buffer.byteLength(text ?? '') - Buffer.byteLength(before ?? '');
+    if (text && bytes > MAX_LAST_SEEN_BYTES)
+      throw new SummarizedError('its ledger has no room to await the deletion of this trigger: narrow its match');
+    this.#lastSeenBytes = bytes;
+    this.#changes[entry] = text ?? null;
+  }
+
   /** The version of the trigger for which all the work was done, or one `step` of it. */
   doneWith(trigger: KubernetesObject, step?: string): string | undefined {
     this.#seen.add(entryOf(trigger));
@@ -95,7 +129,7 @@ export class Ledger {
   /** Only once `doneWith` has been asked of every trigger. */
   forgetTheRest(): void {
     for (const entry of Object.keys(this.#stored.data ?? {}))
-      if (!this.#seen.has(entry.split('.')[0] as string)) this.#changes[entry] = null;
+      if (!entry.startsWith(LAST_SEEN) && !this.#seen.has(entry.split('.')[0] as string)) this.#changes[entry] = null;
   }
 
   /** Key by key, so that two passes at once lose nothing of each other's. What fails is tried with the next save. */

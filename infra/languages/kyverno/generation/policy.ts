@@ -24,12 +24,12 @@ import { NAMESPACE_OBJECT } from '../../native/logic.ts';
 import { emitSchemas } from '../../native/schemas.ts';
 import { handleOf } from '../cel/dialect.ts';
 import { type CelPolicySpec, runsAtAdmission, toggle } from '../cel/documents.ts';
-import type { CelContext } from '../cel/exceptions.ts';
+import { type CelContext, exceptionsOf } from '../cel/exceptions.ts';
 import { type CelLogic, type CelPolicy, compileCelLogic, confined } from '../cel/logic.ts';
 import { loadCelPolicies } from '../cel/policy.ts';
 import type { RunTimeName } from '../common/index.ts';
 import { homeOf, typeOnly } from '../common/index.ts';
-import { checkStoredTrigger, generationInstance } from './rule.ts';
+import { checkStoredTrigger, generationInstance, pathsReadBy } from './rule.ts';
 import { templateExpression, type YamlTemplate } from './templates.ts';
 import { kindsGivenBy } from './written-kinds.ts';
 
@@ -72,6 +72,9 @@ const GENERATOR = defineLibrary('lib/languages/kyverno', {
     `kyverno.generator_library ${name}(list(dyn)): bool = apply`,
   ]),
 });
+
+const operationsOf = ({ matchConstraints }: BackgroundSpec): string[] =>
+  (matchConstraints.resourceRules ?? []).flatMap(({ operations }) => operations);
 
 function typesOf(
   rules: readonly Pick<Rule, 'apiGroups' | 'apiVersions' | 'resources'>[],
@@ -125,7 +128,19 @@ class BackgroundCompiler {
     const { metadata, spec } = this.#source.value;
     const match = confined(matchOfResources(spec.matchConstraints), this.#source.value);
     const chains = spec.evaluation?.skipBackgroundRequests === false;
-    const traits = { ...manner, name: metadata.name, home: homeOf(this.#source.value), match, chains };
+    const { generate, targetMatchConstraints } = spec;
+    // With no targets a mutation has only its trigger to patch, and what is kept in step goes with its trigger.
+    const awaits =
+      (generate ?? targetMatchConstraints) && manner.repeats !== 'always' && operationsOf(spec).includes('DELETE');
+    const deletions = awaits
+      ? pathsReadBy(
+          stringifyJson([
+            spec,
+            exceptionsOf(this.#source.value, this.#context.celExceptions).map(({ source }) => source.value.spec),
+          ]),
+        )
+      : undefined;
+    const traits = { ...manner, name: metadata.name, home: homeOf(this.#source.value), match, chains, deletions };
     return generationInstance(traits, this.logic.needs, make, this.logic.emit);
   }
 }
@@ -133,7 +148,8 @@ class BackgroundCompiler {
 export function loadGeneratingPolicies(sources: readonly Background[], context: CelContext): CatalogPolicy[] {
   return sources.map((source) => {
     const { generate = [], evaluation = {} } = source.value.spec;
-    const synchronize = evaluation.synchronize?.enabled;
+    const synchronize =
+      evaluation.synchronize?.enabled && operationsOf(source.value.spec).some((each) => each !== 'DELETE');
     const compiler: BackgroundCompiler = new BackgroundCompiler(source, context, [], {
       generations: (module) => emitList(generations)(module),
     });

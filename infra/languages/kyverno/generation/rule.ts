@@ -2,6 +2,7 @@
 
 import { isRecord, stringifyJson } from '../../../../lib/json/json.ts';
 import type { ResourceType } from '../../../../lib/kubernetes/resources.ts';
+import type { Rule } from '../../../../lib/kubernetes/rule.ts';
 import type { Generation } from '../../../../lib/policy/generation.ts';
 import { combineNeeds, type Needs, type WriteNeed } from '../../../../lib/policy/needs.ts';
 import { digest } from '../../../../lib/support/digest.ts';
@@ -19,7 +20,7 @@ import { compileMatchConditions } from '../rules/cel.ts';
 import { type CompiledRule, emitRules, type RuleBody, type RuleCompiler } from '../rules/compiler.ts';
 import { compileLoop, compileScope } from '../rules/context-entries.ts';
 import { type Changes, type Loop, type RuleSpec, type RulesPolicy, scopeKeys } from '../rules/documents.ts';
-import { inScope, listOfFilters, parseKind } from '../rules/matching.ts';
+import { filtersIn, inScope, listOfFilters, parseKind } from '../rules/matching.ts';
 import { compileChanges } from '../rules/mutate.ts';
 import { compileFields } from '../rules/templates.ts';
 
@@ -63,14 +64,35 @@ const GENERATE = mapping({
 });
 const TARGETS = listOf(mapping({ ...placeKeys, ...scopeKeys, selector: anyMapping }, ['kind']));
 
-const OPERATIONS = ['CREATE', 'UPDATE'] as const;
+/** Only a rule that lists DELETE is triggered by it. What is kept in step with a living trigger goes with it instead. */
+function operationsOf({ match, generate }: BackgroundRule): Rule['operations'] {
+  const lists = filtersIn(match).map(({ resources }) => resources?.operations ?? []);
+  if (lists.every((list) => list.length > 0 && list.every((each) => each === 'DELETE'))) return ['DELETE'];
+  return lists.flat().includes('DELETE') && !generate?.synchronize
+    ? ['CREATE', 'UPDATE', 'DELETE']
+    : ['CREATE', 'UPDATE'];
+}
+
+const isKeptInStep = (rule: BackgroundRule): boolean =>
+  Boolean(rule.generate?.synchronize) && operationsOf(rule).includes('CREATE');
+
+/** The paths in the trigger that a policy's text reads, as far as two steps. */
+export function pathsReadBy(text: string): string[][] {
+  const paths = [...text.matchAll(/(?<![\w-])(?:object|oldObject)\b((?:\.\??\w+\b(?!\()){0,2})/g)].map(
+    ([, steps = '']) => steps.split(/\.\??/).slice(1),
+  );
+  const implied = [/\bimages\b/.test(text) && ['spec'], /"annotations"/.test(text) && ['metadata', 'annotations']];
+  return [
+    ...new Map([...paths, ...implied.filter((path) => path !== false)].map((path) => [String(path), path])).values(),
+  ];
+}
 
 export function generateRule(rule: Source<RuleSpec>, compiler: RuleCompiler): RuleBody[] {
   const source = rule.child('generate');
   if (Object.keys(source.value ?? {}).length === 0 || !checkSchema<Generate>(source, GENERATE, compiler.diagnostics))
     return [];
-  const { foreach = [], synchronize } = source.value;
-  const effect = synchronize ? 'own' : 'create';
+  const { foreach = [] } = source.value;
+  const effect = isKeptInStep(rule.value as BackgroundRule) ? 'own' : 'create';
   const loops = foreach.map(({ list }, i) => {
     const loop = source.child<Loop & Pattern>('foreach', i);
     return emitRecord({ ...compileLoop(loop, 0, compiler), text: list, work: compilePattern(loop, effect, compiler) });
@@ -79,7 +101,7 @@ export function generateRule(rule: Source<RuleSpec>, compiler: RuleCompiler): Ru
     loops.length > 0
       ? emitCall('generation/rule.foreachGenerate', emitList(loops))
       : compilePattern(source, effect, compiler);
-  return [{ phase: 'generate', emit, operations: OPERATIONS }];
+  return [{ phase: 'generate', emit, operations: operationsOf(rule.value as BackgroundRule) }];
 }
 
 /** The writer's role is made at build time, so a kind must be written out. */
@@ -148,7 +170,7 @@ export function targetsRule(rule: Source<RuleSpec>, compiler: RuleCompiler): Rul
     compiler,
   );
   const emit = emitCall('generation/rule.mutateTargets', emitList(targets), change, home);
-  return [{ phase: 'generate', emit, operations: OPERATIONS }];
+  return [{ phase: 'generate', emit, operations: operationsOf(rule.value as BackgroundRule) }];
 }
 
 /** Here `{{ @ }}` is what the target has at the same place. */
@@ -168,7 +190,7 @@ export function checkStoredTrigger(text: string, at: Position, diagnostics: Diag
     const help = 'have a mutation record the user on the trigger, as created-by does, and read that';
     diagnostics.error(at, 'a policy that runs between requests cannot know who made the request', help);
   }
-  if (/\boldObject\b/.test(text))
+  if (/\boldObject\b/.test(text) && !text.includes('"DELETE"'))
     diagnostics.warn(at, 'oldObject is null between requests, since only the stored trigger is read');
 }
 
@@ -231,6 +253,14 @@ export function generationsOf(
   const traits = {
     ...manner,
     ...(isOnce && { repeats: 'once' as const }),
+    ...(requests.some(({ operations }) => operations.includes('DELETE')) && {
+      deletions: pathsReadBy(
+        stringifyJson([
+          spec.webhookConfiguration,
+          spec.rules.filter((rule) => group.some(({ name }) => name === rule.name)),
+        ]),
+      ),
+    }),
     name: policy.value.metadata.name,
     binding: group[0]?.name,
     home,
@@ -252,7 +282,7 @@ function mannerOf(
   }
   return {
     chains,
-    repeats: generate?.synchronize ? 'always' : 'once',
+    repeats: isKeptInStep(rule) ? 'always' : 'once',
     existing: Boolean(generate?.generateExisting ?? spec.generateExisting ?? spec.generateExistingOnPolicyUpdate),
     orphans: generate?.orphanDownstreamOnPolicyDelete,
   };

@@ -120,7 +120,15 @@ function targetsOf({ targets, home }: PatchingLogic, scope: KyvernoScope): Kuber
     listState(review, { ...type, namespace: home }).filter((object) => {
       const { name, namespace } = object.metadata;
       const resource = { ...splitApiVersion(type.apiVersion), resource: pluralOf(type) };
-      const request = { ...review.request, resource, requestResource: resource, name, namespace, object };
+      const request = {
+        ...review.request,
+        resource,
+        requestResource: resource,
+        name,
+        namespace,
+        object,
+        oldObject: null,
+      };
       if (!matchesRules(match, request) || !matchesObjectSelectors(match, request)) return false;
       const labels = (): Record<string, string> =>
         (readState(review, { apiVersion: 'v1', kind: 'Namespace', name: namespace }) as KubernetesObject | undefined)

@@ -13,7 +13,7 @@ import { type Review, type RuleContext, settleReview } from '../review.ts';
 import type { Loop } from '../rules/checks.ts';
 import { conditionsMet } from '../rules/conditions.ts';
 import type { Change } from '../rules/mutating.ts';
-import { enter, type Rule, type Rules, rulesFor, waiversFor } from '../rules/rule.ts';
+import { enter, isMatched, type Rule, type Rules, rulesFor, waiversFor } from '../rules/rule.ts';
 import { checkNamespace, readState } from '../state.ts';
 import type { Template, Variables } from '../variables.ts';
 
@@ -49,7 +49,13 @@ export function generationOf<T>(
 }
 
 export function generatingRule(traits: Omit<Generation, 'generate'>, load: () => Rules<Rule<Work>>): Generation {
-  return generationOf(traits, load, (loaded, review) => {
+  const rules = once(load);
+  const selects: Generation['selects'] = (request, context) =>
+    settleReview(request, context as RuleContext, (review) => {
+      startMeter(context);
+      return rulesFor(rules(), review).some((rule) => isMatched(rule, { review, selected: rules().selected }));
+    });
+  return generationOf({ ...traits, selects }, rules, (loaded, review) => {
     const candidate = { review, selected: loaded.selected };
     for (const rule of rulesFor(loaded, review)) {
       const variables = enter(rule, candidate);

@@ -8,7 +8,11 @@ import type { KubernetesObject } from '../kubernetes/types.ts';
 import type { Deadline } from '../support/deadline.ts';
 
 /** What the mutations would make of a request's object: one object for each way that it could turn out. */
-export type Preview = (request: AdmissionRequest, evaluation: Evaluation) => Promise<KubernetesObject[]>;
+export type Preview = (
+  request: AdmissionRequest,
+  evaluation: Evaluation,
+  options?: { withDefaults: boolean },
+) => Promise<KubernetesObject[]>;
 
 /** All that differs between Lambda, `serve` and the offline commands. */
 export interface Evaluation {

@@ -35,12 +35,15 @@ function bytesInEvent(object: object): number {
 export function withSizeCheck(decision: Decision, request: AdmissionRequest, cluster: Cluster): Decision {
   const { object, oldObject } = request;
   const bytes = object ? bytesInEvent(object) : 0;
-  if (bytes <= MAX_OBJECT_BYTES) return decision;
+  const fails = failurePolicyOf(cluster) === 'Fail';
+  // Without a finalizer it takes only a deletion to remove, and under `Fail` no update can give it one unseen.
+  const limit = fails && !object?.metadata?.finalizers?.length ? 2 * MAX_OBJECT_BYTES : MAX_OBJECT_BYTES;
+  if (bytes <= limit) return decision;
   // One that is too large already may still shrink. Losing a finalizer may add a line to the managed fields.
   if (oldObject && bytes <= bytesInEvent(oldObject)) return decision;
   if (isFinalizerRemoval(request) && bytes <= MAX_OBJECT_BYTES + RESERVE_BYTES / 4) return decision;
-  const message = `the object takes ${bytes} bytes in a review, where "<", ">" and "&" take seven each; above the limit of ${MAX_OBJECT_BYTES}, it could not be changed again`;
-  const action = failurePolicyOf(cluster) === 'Fail' ? 'deny' : cluster.enforcement;
+  const message = `the object takes ${bytes} bytes in a review, where "<", ">" and "&" take seven each; above the limit of ${limit}, it could not be changed or removed`;
+  const action = fails ? 'deny' : cluster.enforcement;
   const result: PolicyResult = { policy: NAME, outcome: 'violation', action, violations: [{ message }] };
   const results = [...decision.results, result];
   return isAllowed(results) ? { ...decision, results } : { ...decision, results, allowed: false, patch: [] };

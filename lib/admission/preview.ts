@@ -2,10 +2,11 @@
 
 import type { PlannedPolicy } from '../fleet/plan.ts';
 import { equalJson } from '../json/json.ts';
+import { withContainerDefaults } from '../kubernetes/defaults/pods.ts';
 import { withoutSharedUnread } from '../kubernetes/managed-fields.ts';
 import type { AdmissionRequest } from '../kubernetes/request.ts';
 import { follows, isCovered, isSatisfiable, requirementsOf } from '../kubernetes/selector-logic.ts';
-import type { KubernetesObject } from '../kubernetes/types.ts';
+import type { KubernetesObject, Pod } from '../kubernetes/types.ts';
 import { selectorDigest } from '../policy/match.ts';
 import { selectsNamespace } from '../policy/namespace-selection.ts';
 import type { Evaluation, Preview } from './evaluation.ts';
@@ -15,7 +16,7 @@ import { namespaceLabelsFor } from './namespace-labels.ts';
 /** With more unknown selectors than this, each is tried alone and all together, and not in every combination. */
 const MAX_COMBINED = 4;
 
-export const preview: Preview = async (request, evaluation) => {
+export const preview: Preview = async (request, evaluation, options) => {
   const { fleet, cluster } = evaluation;
   const { policies: planned } = fleet.plan(cluster, 'mutate').select(request);
   // An audit is there to show what would happen once the cluster has moved on.
@@ -41,8 +42,18 @@ export const preview: Preview = async (request, evaluation) => {
     if (!objects.some((known) => known === object || equalJson(...withoutSharedUnread([known, object]))))
       objects.push(object);
   }
-  return objects;
+  const isPod = request.kind.kind === 'Pod' && request.kind.group === '';
+  return options?.withDefaults && isPod ? objects.map((pod) => defaulted(pod as Pod, request)) : objects;
 };
+
+/** As the API server does between the phases. It would refuse a Pod that is too malformed for this. */
+function defaulted(pod: Pod, { object }: AdmissionRequest): KubernetesObject {
+  try {
+    return pod === object ? pod : withContainerDefaults(pod);
+  } catch {
+    return pod;
+  }
+}
 
 function selects(
   { policy: { match } }: PlannedPolicy,

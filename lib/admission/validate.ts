@@ -27,7 +27,7 @@ async function validateAsMutated(
   preview: Preview,
 ): Promise<Decision> {
   const { policies } = evaluation.selection;
-  const objects = await preview(request, evaluation);
+  const objects = await preview(request, evaluation, { withDefaults: true });
   const ways = await Promise.all(objects.map((object) => judgeAll(policies, { ...request, object }, evaluation)));
   return decisionOf(
     request,

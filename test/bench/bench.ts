@@ -150,7 +150,8 @@ async function rego() {
 }
 
 function memory() {
-  const body = enlarged(6e6);
+  // The event, which escapes each quote, then has 6 MB.
+  const body = enlarged((6e6 * REVIEW.length) / JSON.stringify(REVIEW).length);
   for (const [title, project] of Object.entries({
     'ten validations': small,
     'native mutations': native,

@@ -54,6 +54,12 @@ describe('on a real API server', needsCluster(), () => {
       await live.gone(object);
     }
 
+    const loose = holding('loose', older.data.text, { metadata: { name: 'loose', namespace: 'default' } });
+    await live.make(loose);
+    assert.equal((await live.patch(loose, { metadata: { finalizers: ['example.com/hold'] } })).status >= 400, true);
+    assert.equal((await live.remove(loose)).status, 200);
+    await live.gone(loose);
+
     const small = await live.make(holding('small', ''));
     assert.equal((await live.patch(small, { data: older.data })).status, 403);
     // As on Lambda, the review does not arrive. The way out is to shrink the object.

@@ -83,7 +83,8 @@ describe('reviews', () => {
       '"HERE"',
       '['.repeat(levels - 1) + ']'.repeat(levels - 1),
     );
-  const sized = (bytes) => JSON.stringify(reviewOf({ ...pod('fine'), spec: 'x'.repeat(bytes) }));
+  const sized = (bytes) =>
+    JSON.stringify(reviewOf({ ...pod('fine', { metadata: { finalizers: ['a/b'] } }), spec: 'x'.repeat(bytes) }));
 
   test('a review at the limits is judged', async () => {
     for (const body of [nested(MAX_NESTING), sized(3_070_000)]) {

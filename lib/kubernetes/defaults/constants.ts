@@ -2,7 +2,10 @@
 
 import type { JsonObject } from '../../json/json.ts';
 
-const container = { terminationMessagePath: '/dev/termination-log', terminationMessagePolicy: 'File' };
+export const CONTAINER_DEFAULTS: JsonObject = {
+  terminationMessagePath: '/dev/termination-log',
+  terminationMessagePolicy: 'File',
+};
 const files = { defaultMode: 0o644 };
 const tcp = { protocol: 'TCP' };
 const matching = { matchPolicy: 'Equivalent', namespaceSelector: {}, objectSelector: {} };
@@ -50,10 +53,10 @@ export const CONSTANT_DEFAULTS: Record<string, JsonObject> = {
     failedJobsHistoryLimit: 1,
   },
   'core.v1.ConfigMapVolumeSource': files,
-  'core.v1.Container': container,
+  'core.v1.Container': CONTAINER_DEFAULTS,
   'core.v1.DownwardAPIVolumeSource': files,
   'core.v1.EndpointPort': tcp,
-  'core.v1.EphemeralContainer': container,
+  'core.v1.EphemeralContainer': CONTAINER_DEFAULTS,
   'core.v1.HostPathVolumeSource': { type: '' },
   'core.v1.HTTPGetAction': { path: '/', scheme: 'HTTP' },
   'core.v1.NamespaceStatus': { phase: 'Active' },

@@ -1,7 +1,9 @@
+import { cloneJson } from '../../json/json.ts';
 import type { Volume } from '../api/core-v1.generated.ts';
 import { parseImage } from '../image.ts';
 import type { Defaulters } from '../shape.ts';
 import type { Container, Pod, PodSpec } from '../types.ts';
+import { CONTAINER_DEFAULTS } from './constants.ts';
 import { requestWhatIsLimited, runningContainers } from './pod-resources.ts';
 
 function choosePullPolicy(container: Container): void {
@@ -35,12 +37,26 @@ export const POD_DEFAULTS: Defaulters = {
     const account = spec.serviceAccountName ?? spec.serviceAccount;
     if (account) Object.assign(spec, { serviceAccountName: account, serviceAccount: account });
   },
-  'core.v1.Pod'({ spec }: Pod) {
-    requestWhatIsLimited(spec);
-    spec.enableServiceLinks ??= true;
-    if ((spec.terminationGracePeriodSeconds ?? 0) < 0) spec.terminationGracePeriodSeconds = 1;
-    if (!spec.hostNetwork) return;
-    for (const port of runningContainers(spec).flatMap(({ ports }) => ports ?? []))
-      if (port.containerPort) port.hostPort ??= port.containerPort;
-  },
+  'core.v1.Pod': completePod,
 };
+
+function completePod({ spec }: Pod): void {
+  requestWhatIsLimited(spec);
+  spec.enableServiceLinks ??= true;
+  if ((spec.terminationGracePeriodSeconds ?? 0) < 0) spec.terminationGracePeriodSeconds = 1;
+  if (!spec.hostNetwork) return;
+  for (const port of runningContainers(spec).flatMap(({ ports }) => ports ?? []))
+    if (port.containerPort) port.hostPort ??= port.containerPort;
+}
+
+/** The defaults of a Pod and its containers, for a bundle that has no schemas to decode it by. */
+export function withContainerDefaults(pod: Pod): Pod {
+  const copy = { ...pod, spec: cloneJson(pod.spec as never) as PodSpec };
+  for (const container of runningContainers(copy.spec)) {
+    choosePullPolicy(container);
+    Object.assign(container, { ...CONTAINER_DEFAULTS, resources: {}, ...container });
+    for (const port of container.ports ?? []) port.protocol ??= 'TCP';
+  }
+  completePod(copy);
+  return copy;
+}

@@ -1,6 +1,8 @@
 import assert from 'node:assert/strict';
 import { describe, mock, test } from 'node:test';
 import { loadHandlers } from '../../support/handlers.ts';
+import { clusterPolicy } from '../../support/kyverno.ts';
+import { checks, kyvernoPolicy } from '../../support/native.ts';
 import { projectFolder } from '../../support/pratique.ts';
 import { capturedReview, pod, reviewOf } from '../../support/reviews.ts';
 import { EVERYTHING, mutation, refuser, stamper, validation } from '../../support/sample-policies.ts';
@@ -160,4 +162,19 @@ test('the bare route runs what needs no namespace labels, and logs the rest as s
     reviewOf({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'n', labels } }, { namespace: 'n' });
   assert.equal((await validate(namespace({ bad: 'a', tier: 'apps' }))).response.allowed, false);
   assert.equal((await validate(namespace({ bad: 'a' }))).response.allowed, true);
+});
+
+test('under audit, a validation sees an added container with the defaults that the API server would give it', async () => {
+  const sidecar = { name: 'proxy', image: 'proxy:1', resources: { limits: { cpu: '1' } } };
+  const expression =
+    "object.spec.containers[1].imagePullPolicy + object.spec.containers[1].resources.requests.cpu == 'IfNotPresent1'";
+  const policies = [
+    clusterPolicy('sidecar', {
+      mutate: { patchesJson6902: JSON.stringify([{ op: 'add', path: '/spec/containers/-', value: sidecar }]) },
+    }),
+    kyvernoPolicy('defaulted', { validations: checks(expression) }),
+  ];
+  const clusters = [{ name: 'test', enforcement: 'audit' }];
+  const { validate } = await loadHandlers(projectFolder({ clusters }, { 'p.yaml': policies }));
+  assert.deepEqual((await validate(reviewOf(pod()))).log.policies, [{ name: 'defaulted', outcome: 'pass' }]);
 });

@@ -2,7 +2,6 @@ import { type AccessDecision, decideAccess, type Step } from '../../lib/authoriz
 import { ACCESS_TIMEOUT_SECONDS } from '../../lib/authorization/review.ts';
 import type { AccessRequest } from '../../lib/kubernetes/access-request.ts';
 import { Deadline } from '../../lib/support/deadline.ts';
-import { messageOf } from '../../lib/support/errors.ts';
 import { UserError } from '../input/diagnostics.ts';
 import { type QuestionOptions, toQuestion } from '../offline/access-question.ts';
 import { describeStep } from '../operate/report/steps.ts';
@@ -63,7 +62,7 @@ function describe(decision: AccessDecision, request: AccessRequest): ClusterRepo
   const { verdict } = decision;
   const steps = decision.steps.map(({ failure, ...step }: Step) => ({
     ...step,
-    error: failure && messageOf(failure.thrown),
+    error: failure?.message,
   }));
   const allowed = verdict === 'allow';
   const lines = [

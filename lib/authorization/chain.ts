@@ -1,3 +1,4 @@
+import { isSecret } from '../admission/confidential.ts';
 import { ScopedState } from '../cluster/scoped.ts';
 import type { StateSource } from '../cluster/state.ts';
 import type { Cluster } from '../fleet/definition.ts';
@@ -5,6 +6,7 @@ import { type AccessRequest, asStreamCreation } from '../kubernetes/access-reque
 import { matchesSelector } from '../kubernetes/selector.ts';
 import type { AccessVerdict, Authorizer, AuthorizerContext, ChainLink, Opinion } from '../policy/authorizer.ts';
 import type { Deadline } from '../support/deadline.ts';
+import { messageOf, summarizeError } from '../support/errors.ts';
 import { isSystemTraffic, STATE_READER } from './system.ts';
 
 /** What one authorizer said. */
@@ -12,8 +14,8 @@ export interface Step extends Opinion {
   authorizer: string;
   /** Why a denial did not end the chain. */
   waived?: 'audit' | 'system';
-  /** Set when it threw or was cut off. */
-  failure?: { thrown: unknown };
+  /** Set when it threw or was cut off. `message` is what the asker may be told. */
+  failure?: { thrown: unknown; message: string };
 }
 
 export interface AccessDecision {
@@ -77,7 +79,8 @@ async function consult(
     const second = creation ? await ask(creation) : opinion;
     return second.verdict === 'deny' ? second : opinion;
   } catch (thrown) {
-    if (authorizer.failurePolicy !== 'Deny') return { verdict: 'no-opinion', failure: { thrown } };
-    return { verdict: 'deny', reason: 'an access rule could not be evaluated', failure: { thrown } };
+    const failure = { thrown, message: authorizer.reads?.some(isSecret) ? summarizeError(thrown) : messageOf(thrown) };
+    if (authorizer.failurePolicy !== 'Deny') return { verdict: 'no-opinion', failure };
+    return { verdict: 'deny', reason: 'an access rule could not be evaluated', failure };
   }
 }

@@ -2,7 +2,6 @@ import { truncate } from '../admission/messages.ts';
 import { MalformedReview, parseBody } from '../admission/review.ts';
 import { isRecord } from '../json/json.ts';
 import type { AccessRequest, ResourceAttributes, SelectorAttributes } from '../kubernetes/access-request.ts';
-import { messageOf } from '../support/errors.ts';
 import type { AccessDecision } from './chain.ts';
 import { parseFieldSelector } from './field-selector.ts';
 
@@ -119,7 +118,7 @@ export function reasonOf({ verdict, steps }: AccessDecision): string {
 export function writeAccessResponse({ apiVersion }: AccessReview, decision: AccessDecision, uid: string): string {
   const denied = decision.verdict === 'deny';
   const errors = decision.steps.flatMap(({ authorizer, failure }) =>
-    failure ? `${authorizer}: ${messageOf(failure.thrown)}` : [],
+    failure ? `${authorizer}: ${failure.message}` : [],
   );
   const status = {
     allowed: decision.verdict === 'allow',

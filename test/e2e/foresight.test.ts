@@ -67,6 +67,29 @@ describe('on a real API server', needsCluster(), () => {
     assert.equal((await live.patch(older, { data: { text: '' } })).status, 200);
   });
 
+  test("a message that says DELETE does not stop the namespace controller's work", async () => {
+    await live.use(
+      {},
+      {
+        'p.yaml': clusterPolicy('worded', {
+          preconditions: {
+            all: [{ key: '{{ request.oldObject.metadata.name || `""` }}', operator: 'Equals', value: 'kept' }],
+          },
+          validate: { message: 'Do not DELETE Pods', deny: {} },
+        }),
+      },
+    );
+    await live.make(pod('kept'));
+    assert.match((await live.remove(pod('kept'))).text, /Do not DELETE Pods/);
+    const headers = {
+      'impersonate-user': 'system:serviceaccount:kube-system:namespace-controller',
+      'impersonate-group': 'system:masters',
+    };
+    const { status, text } = await live.plane.api('DELETE', '/api/v1/namespaces/default/pods', undefined, { headers });
+    assert.equal(status, 200, text);
+    await live.gone(pod('kept'));
+  });
+
   test('report calls a cluster at audit ready only when deny would admit the same writes', async () => {
     const policies = {
       'p.yaml': [

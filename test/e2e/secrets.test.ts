@@ -4,6 +4,7 @@ import assert from 'node:assert/strict';
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, before, describe, test } from 'node:test';
+import { accessReview, question } from '../support/access.ts';
 import { ruleFor } from '../support/gatekeeper.ts';
 import { clusterPolicy, denyIf, resources } from '../support/kyverno.ts';
 import { startLiveCluster } from '../support/live-cluster.ts';
@@ -54,6 +55,18 @@ export default defineValidation({
   },
 });`;
 
+const BESIDE_ADMISSION = `import { defineAuthorizer, defineGeneration } from 'pratique';
+const SECRET = { apiVersion: 'v1', kind: 'Secret' };
+const trip = async (state) => BigInt((await state.get({ ...SECRET, namespace: 'default', name: 'stored' })).data.password);
+export const access = defineAuthorizer({ name: 'access', reads: [SECRET], authorize: (_, { state }) => trip(state) });
+export const copies = defineGeneration({
+  name: 'copies',
+  match: { apiGroups: [''], resources: ['configmaps'], objectSelector: ${JSON.stringify(objectSelector)} },
+  reads: [SECRET],
+  writes: [{ apiVersion: 'v1', kind: 'ServiceAccount' }],
+  generate: (_, { state }) => trip(state),
+});`;
+
 /** For each language, a policy on ConfigMaps that reads the Secret, and one that judges Secrets. */
 function policiesThat(how: 'fail' | 'quote') {
   const inCel = how === 'fail' ? failing : quoting;
@@ -98,6 +111,7 @@ function policiesThat(how: 'fail' | 'quote') {
     'reads.ts': inTypeScript('typescript-reads', 'configmaps', inCode),
     'judges.ts': inTypeScript('typescript-judges', 'secrets', inCode),
     'ignored.ts': inTypeScript('typescript-ignored', 'configmaps', 'BigInt(value);', "failurePolicy: 'Ignore',"),
+    'beside.ts': BESIDE_ADMISSION,
     'cases.test.yaml': {
       cases: [
         { object: configMap('a'), expect: { allowed: true } },
@@ -134,7 +148,9 @@ describe("a Secret's value", needsCluster('opa'), () => {
   async function serve(how) {
     outputs.clear();
     const cluster = { name: 'test', enforcement: 'deny', sendSecrets: true, state: { file: 'state.yaml' } };
-    await live.use({ clusters: [cluster] }, policiesThat(how), { 'state.yaml': secret('stored') });
+    await live.use({ clusters: [cluster], authorizers: [{ type: 'TypeScript', name: 'access' }] }, policiesThat(how), {
+      'state.yaml': secret('stored'),
+    });
     const answers = [await live.create(configMap('new')), await live.create(secret('new'))];
     const told = answers.map(({ text }) => text).join();
     for (const name of NAMES) assert.ok(told.includes(`[${name}]`), `${name} in ${told}`);
@@ -189,7 +205,13 @@ describe("a Secret's value", needsCluster('opa'), () => {
     for (const command of ['status', 'doctor', 'apply']) await run(command, ...cluster, ...endpoint);
     await run('manifests', '--cluster', 'test', ...endpoint);
     await run('export', '--cluster', 'test');
-    await run('reconcile', ...cluster);
+    assert.match((await run('reconcile', ...cluster)).output, /\[copies\].*threw/);
+    assert.match((await run('can-i', 'get', 'pods', '--as', 'dev', '--cluster', 'test')).output, /access.*threw/);
+    note(
+      'an access review',
+      (await live.served.post('/authorize/test', accessReview(question('dev', 'get', 'pods')))).text,
+    );
+    assert.match(outputs.get('an access review'), /access: threw/);
     await run('import', ...cluster, '--dry-run');
     await run('test');
     await run('build');

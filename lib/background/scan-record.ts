@@ -56,6 +56,8 @@ export interface ScanRecord {
   webhooks: WebhookState;
   /** The policies that the objects were judged by. Of any other, the record says nothing. */
   policies: string[];
+  /** The labels of each namespace, which tell whose it is. Absent where they could never be listed. */
+  namespaces?: Record<string, Labels>;
   counts: FindingCounts & { objects: number };
   findings: RecordedFinding[];
   /** The last scan of each day, oldest first. It ends with this one. */
@@ -69,7 +71,13 @@ export interface ScanOutcome {
   webhooks?: WebhookState;
   /** What the scan gave, or why there was none. */
   result:
-    | { judged: number; findings: readonly ScannedFinding[]; gaps: readonly string[]; policies: readonly string[] }
+    | {
+        judged: number;
+        findings: readonly ScannedFinding[];
+        gaps: readonly string[];
+        policies: readonly string[];
+        namespaces?: ScanRecord['namespaces'];
+      }
     | { failure: string };
 }
 
@@ -94,6 +102,7 @@ export function nextScanRecord(outcome: ScanOutcome, previous?: ScanRecord): Sca
   const findings = [...seen, ...unconfirmed];
 
   const counts = countFindings(findings);
+  const namespaces = ('namespaces' in scan && scan.namespaces) || previous?.namespaces;
   const day = time.slice(0, 10);
   const earlierDays = (previous?.history ?? []).filter((entry) => entry.day < day);
   return {
@@ -107,6 +116,7 @@ export function nextScanRecord(outcome: ScanOutcome, previous?: ScanRecord): Sca
     causes: scan.gaps.map(shortened),
     webhooks,
     policies: [...policies].sort(),
+    ...(namespaces && { namespaces }),
     counts: { objects: scan.judged, ...counts },
     findings,
     history: [...earlierDays, { day, status, ...counts } as const].slice(-HISTORY_DAYS),

@@ -19,6 +19,39 @@ export default defineValidation({ name: '${name}', match: { resources: ['pods'] 
   if (!object.metadata.labels?.${name}) yield { field: 'metadata.labels.${name}', message: 'is missing from ' + object.metadata.name };
 } });`;
 
+/** A validating review's line. Each of `results` is a policy's name, and what it did: `pass`, or the keys of a violation. */
+export function reviewLine(cluster, namespace, enforcement, results, more = {}) {
+  const policies = Object.entries<any>(results).map(([name, result]) =>
+    result === 'pass'
+      ? { name, outcome: 'pass' }
+      : { name, outcome: 'violation', action: enforcement, violations: [{ message: 'no' }], ...result },
+  );
+  const isDenied = policies.some(({ action, exception }) => action === 'deny' && !exception);
+  return {
+    time: new Date().toISOString(),
+    event: 'decision',
+    phase: 'validate',
+    cluster,
+    build: 'ef39288fee07',
+    durationMs: 1,
+    uid: 'uid',
+    operation: 'CREATE',
+    group: '',
+    resource: 'pods',
+    kind: 'Pod',
+    namespace,
+    name: `${namespace}-pod`,
+    user: `${namespace}-developer`,
+    dryRun: false,
+    enforcement,
+    verdict: isDenied ? 'denied' : 'allowed',
+    policies,
+    ...more,
+  };
+}
+
+export const logOf = (lines) => lines.map((line) => JSON.stringify(line)).join('\n');
+
 /** A project, and the lines that its real handlers log for a little of everything. */
 export async function writeDecisionLog() {
   const enforcements = { prod: 'deny', staging: 'audit', dev: 'warn', silent: 'audit' };

@@ -35,12 +35,12 @@ export function finding(policy, name, more: any = {}) {
 export function recordOf(
   name,
   result,
-  { previous, daysAgo = 0, labels = {}, webhooks = { state: 'current' } }: any = {},
+  { previous, daysAgo = 0, labels = {}, webhooks = { state: 'current' }, enforcement }: any = {},
 ) {
   const scan =
     'failure' in result ? result : { judged: 1200, gaps: [], policies: ['pod-security'], findings: [], ...result };
   const time = new Date(Date.now() - daysAgo * DAY_MS);
-  const cluster = { name, labels, enforcement: labels.env === 'prod' ? 'deny' : 'audit' } as const;
+  const cluster = { name, labels, enforcement: enforcement ?? (labels.env === 'prod' ? 'deny' : 'audit') };
   return nextScanRecord({ cluster, time, build: 'ef39288fee07', webhooks, result: scan }, previous);
 }
 

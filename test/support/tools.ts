@@ -29,6 +29,7 @@ export const TOOL_SETS: Record<string, { programs: string[]; packages: string[] 
   cosign2: { programs: ['cosign2'], packages: ['cosign=2.6.0'] },
   kyverno: { programs: ['kyverno'], packages: ['kyverno-cli=1.17.1'] },
   kustomize: { programs: ['kustomize'], packages: ['kustomize=5.8.1'] },
+  helm: { programs: ['helm'], packages: ['kubernetes-helm=4.2.0'] },
   actionlint: { programs: ['actionlint'], packages: ['actionlint=1.7.12'] },
 };
 

@@ -1,25 +1,27 @@
-// The report as data. JSON output is exactly this; the text and the page are views of it.
+// The report as `-o json` prints it, which the text's tables show.
 
-import { holdsIn, isExpired, policiesOf } from '../../../lib/fleet/exceptions.ts';
-import { appliesTo } from '../../project/configured-policies.ts';
-import type { Project } from '../../project/project.ts';
-import type { PolicyRequests } from './browser/data.ts';
-import { DAY_MS } from './browser/data.ts';
 import type { Period, TopCounter } from './counters.ts';
-import { type ClusterTally, type MayDeny, newCluster, type Tally } from './tally.ts';
-
-type Readiness = 'enforcing' | 'ready' | 'not ready' | 'no evidence';
+import type { PolicyCounts, RequestCounts } from './model/counts.ts';
+import type { Counts, ExceptionScope, ScanData } from './model/data.ts';
+import type { ClusterFigures, ExceptionFigures, Figures } from './model/figures.ts';
+import type { Readiness } from './model/readiness.ts';
+import type { Tally } from './tally.ts';
 
 export interface ClusterReport
-  extends Pick<ClusterTally, 'decisions' | 'denied' | 'wouldDeny' | 'wouldMutate' | 'drift'> {
+  extends Pick<RequestCounts, 'decisions' | 'denied' | 'wouldDeny' | 'wouldMutate' | 'drift'> {
   name: string;
   enforcement?: string;
-  readiness: Readiness;
-  /** The policies behind `wouldDeny`. */
+  /** `no evidence` is what the page and the text call unknown. */
+  readiness: Exclude<Readiness, 'unknown'> | 'no evidence';
+  why: string[];
+  /** The policies that would refuse something under deny. */
   blockers: string[];
   /** The validating reviews that readiness rests on, and the time that they span. */
   evidence: { reviews: number; seconds: number };
-  policies: PolicyRequests[];
+  policies: (PolicyCounts & { name: string })[];
+  /** These two are there when scans were read. */
+  scan?: Pick<ScanData, 'status' | 'causes' | 'time'>;
+  findings?: Counts;
 }
 
 interface ExceptionReport {
@@ -27,15 +29,24 @@ interface ExceptionReport {
   policy: string;
   owner?: string;
   expires?: string;
+  scope?: ExceptionScope;
+  /** The requests and the stored findings that it excused. */
   uses: number;
-  notes: ('expired' | 'expiring' | 'unused')[];
+  findings?: number;
+  notes: ('removed' | 'expired' | 'expiring' | 'unused')[];
 }
 
 export interface Report {
-  from: string;
-  to: string;
-  totals: Period & { rejected: number; faults: number };
+  /** Whose namespaces it is narrowed to. */
+  audience?: string;
+  /** Of the log. Absent where it has no decision. */
+  from?: string;
+  to?: string;
+  /** A call that got no decision has no namespace, so a narrowed report does not count those. */
+  totals: Period & { rejected?: number; faults?: number };
+  findings?: Counts;
   clusters: ClusterReport[];
+  departed: string[];
   timeline: { periodSeconds: number; periods: (Period & { start: string })[] };
   /** Unless `exact`, the counts are lower bounds. */
   offenders: Record<'users' | 'namespaces' | 'objects', { name: string; requests: number }[]> & { exact: boolean };
@@ -45,49 +56,21 @@ export interface Report {
   exceptions: ExceptionReport[];
 }
 
-interface ReportSettings {
-  project?: Project;
-  cluster?: string;
-  top: number;
-  now: Date;
-}
-
-export const EXPIRING_DAYS = 30;
-
-/** The log shows a policy's action only as capped by its cluster. What the project does not know may deny. */
-export function mayDenyIn(project: Project | undefined): MayDeny {
-  const lenient = new Set(
-    project?.policies
-      .filter(({ settings }) => (settings.enforcement ?? 'deny') !== 'deny')
-      .map(({ policy }) => policy.name),
-  );
-  const clusters = new Map(project?.fleet.value.clusters.map((cluster) => [cluster.name, cluster]));
-  return (clusterName, { name }) => {
-    const cluster = clusters.get(clusterName);
-    if (!project || !cluster || !lenient.has(name)) return true;
-    const inForce = project.policies.filter((each) => each.policy.name === name && appliesTo(each, cluster));
-    return inForce.length === 0 || inForce.some(({ settings }) => (settings.enforcement ?? 'deny') === 'deny');
-  };
-}
-
-export function toReport(tally: Tally, settings: ReportSettings): Report {
+/** `tally` adds what no filter applies to: the offenders, the latency and the calls that failed. */
+export function toReport(figures: Figures, tally: Tally, topCount: number): Report {
   const { timeline, offenders, failures } = tally;
-  const periods = timeline.list();
-  const total = (key: keyof Period): number => periods.reduce((sum, period) => sum + period[key], 0);
+  const { audience, hasScans, hasProject, departed } = figures.data;
+  const { decisions, denied, flagged } = figures.requests;
   const top = (counter: TopCounter): Report['offenders']['users'] =>
-    counter.top(settings.top).map(([name, requests]) => ({ name, requests }));
+    counter.top(topCount).map(([name, requests]) => ({ name, requests }));
   return {
-    from: new Date(timeline.first).toISOString(),
-    to: new Date(timeline.last).toISOString(),
-    totals: {
-      decisions: total('decisions'),
-      denied: total('denied'),
-      flagged: total('flagged'),
-      rejected: failures.rejected,
-      faults: failures.fault,
-    },
-    clusters: clustersOf(tally, settings),
-    timeline: { periodSeconds: timeline.periodMs / 1000, periods },
+    audience,
+    ...(!tally.isEmpty && { from: new Date(timeline.first).toISOString(), to: new Date(timeline.last).toISOString() }),
+    totals: { decisions, denied, flagged, ...(!audience && { rejected: failures.rejected, faults: failures.fault }) },
+    findings: hasScans ? figures.found : undefined,
+    clusters: figures.clusters.map((cluster) => clusterReport(cluster, hasScans)),
+    departed,
+    timeline: { periodSeconds: timeline.periodMs / 1000, periods: timeline.list() },
     offenders: {
       users: top(offenders.users),
       namespaces: top(offenders.namespaces),
@@ -102,58 +85,41 @@ export function toReport(tally: Tally, settings: ReportSettings): Report {
       p99Ms: times.percentile(99),
       maxMs: times.max,
     })),
-    hasProject: settings.project !== undefined,
-    exceptions: exceptionsOf(tally, settings),
+    hasProject,
+    exceptions: figures.exceptions
+      .map((exception) => exceptionReport(exception, hasScans))
+      .sort((a, b) => (a.name < b.name ? -1 : 1)),
   };
 }
 
-function clustersOf(tally: Tally, { project, cluster: only }: ReportSettings): ClusterReport[] {
-  // A cluster that logged nothing is listed too: it may never have been connected.
-  const declared = (project?.fleet.value.clusters ?? []).filter(({ name }) => only === undefined || name === only);
-  const silent = declared.map(({ name, enforcement }) => [name, { ...newCluster(), enforcement }] as const);
-  return sorted(new Map<string, ClusterTally>([...silent, ...tally.clusters])).map(([name, cluster]) => {
-    const { enforcement, decisions, denied, wouldDeny, wouldMutate, drift, validated, first, last } = cluster;
-    return {
-      name,
-      enforcement,
-      readiness: readinessOf(cluster),
-      decisions,
-      denied,
-      wouldDeny,
-      blockers: [...cluster.blockers].sort(),
-      wouldMutate,
-      drift,
-      evidence: { reviews: validated, seconds: Math.max(0, Math.round((last - first) / 1000)) },
-      policies: sorted(cluster.policies).map(([policy, counts]) => ({ name: policy, ...counts })),
-    };
-  });
+function clusterReport(figures: ClusterFigures, hasScans: boolean): ClusterReport {
+  const { cluster, readiness, why, found, blockers } = figures;
+  const { decisions, denied, wouldDeny, wouldMutate, drift, reviews } = figures.requests;
+  const { status, causes, time } = cluster.scan;
+  return {
+    name: cluster.name,
+    enforcement: cluster.enforcement,
+    readiness: readiness === 'unknown' ? 'no evidence' : readiness,
+    why,
+    decisions,
+    denied,
+    wouldDeny,
+    blockers: blockers.toSorted(),
+    wouldMutate,
+    drift,
+    evidence: { reviews, seconds: cluster.log?.seconds ?? 0 },
+    policies: sorted(figures.requestsBy).map(([name, counts]) => ({ name, ...counts })),
+    ...(hasScans && { scan: { status, causes, time }, findings: found }),
+  };
 }
 
-function readinessOf({ enforcement, decisions, validated, wouldDeny, drift }: ClusterTally): Readiness {
-  if (enforcement === 'deny' && decisions > 0) return 'enforcing';
-  // With a stale configuration, the cluster did not send all that the policies would judge.
-  if (wouldDeny > 0 || drift > 0) return 'not ready';
-  return validated > 0 ? 'ready' : 'no evidence';
-}
-
-function exceptionsOf({ excused }: Tally, { project, cluster, now }: ReportSettings): ExceptionReport[] {
-  const soon = new Date(now.getTime() + EXPIRING_DAYS * DAY_MS);
-  const known = project?.fleet.value.clusters.find(({ name }) => name === cluster);
-  const declared = (project?.fleet.value.exceptions ?? []).filter(
-    (exception) => cluster === undefined || holdsIn(exception, known ?? { name: cluster, enforcement: 'audit' }),
-  );
-  const reports = new Map<string, ExceptionReport>();
-  for (const [name, { policy, uses }] of excused) reports.set(name, { name, policy, uses, notes: [] });
-  for (const exception of declared) {
-    const { name, owner, expires } = exception;
-    const policy = policiesOf(exception).join(', ');
-    const uses = excused.get(name)?.uses ?? 0;
-    const notes: ExceptionReport['notes'] = [];
-    if (isExpired(exception, soon)) notes.push(isExpired(exception, now) ? 'expired' : 'expiring');
-    if (uses === 0) notes.push('unused');
-    reports.set(name, { name, policy, owner, expires, uses, notes });
-  }
-  return sorted(reports).map(([, report]) => report);
+function exceptionReport(figures: ExceptionFigures, hasScans: boolean): ExceptionReport {
+  const { name, policies, owner, expires, scope, status, requests, findings, reopened } = figures;
+  const notes: ExceptionReport['notes'] = status && status !== 'later' ? [status] : [];
+  // Of one that others share, a narrowed report cannot tell.
+  if (requests + findings + reopened === 0 && !scope?.isShared) notes.push('unused');
+  const policy = policies.join(', ');
+  return { name, policy, owner, expires, scope, uses: requests, findings: hasScans ? findings : undefined, notes };
 }
 
 function sorted<V>(map: ReadonlyMap<string, V>): [string, V][] {

@@ -6,12 +6,11 @@ import type { ScanRecord } from '../../../lib/background/scan-record.ts';
 import { remembered } from '../../../lib/support/remembered.ts';
 import { listFiles, readText } from '../../input/files.ts';
 import { parseRecord } from '../scan/record-files.ts';
+import { dayOf } from './model/words.ts';
 import { openBucket, type RecordStore } from './scan-bucket.ts';
 
 export interface ScanQuery {
   region?: string;
-  /** The trend starts here. */
-  since?: number;
   /** Later scans are left out. */
   until?: number;
 }
@@ -20,7 +19,7 @@ const AT_ONCE = 8;
 const LATEST = 'latest.json';
 const DATED = /^\d{4}-\d\d-\d\d\.json$/;
 
-export async function readScans(places: readonly string[], { region, since, until }: ScanQuery): Promise<ScanRecord[]> {
+export async function readScans(places: readonly string[], { region, until }: ScanQuery): Promise<ScanRecord[]> {
   const last = new Map<string, ScanRecord>();
   for (const place of places) {
     const store = place.startsWith('s3://') ? await openBucket(place, region) : openFiles(place);
@@ -32,10 +31,7 @@ export async function readScans(places: readonly string[], { region, since, unti
     };
     await pMap(worthReading(store.names, until), take, { concurrency: AT_ONCE });
   }
-  const firstDay = since === undefined ? '' : dayOf(since);
-  return [...last.values()]
-    .map((record) => ({ ...record, history: record.history.filter(({ day }) => day >= firstDay) }))
-    .sort((a, b) => (a.cluster < b.cluster ? -1 : 1));
+  return [...last.values()].sort((a, b) => (a.cluster < b.cluster ? -1 : 1));
 }
 
 function openFiles(path: string): RecordStore {
@@ -60,8 +56,4 @@ function joined(one: ScanRecord, other: ScanRecord): ScanRecord {
   const [earlier, later] = Date.parse(one.time) < Date.parse(other.time) ? [one, other] : [other, one];
   const days = new Map([...earlier.history, ...later.history].map((entry) => [entry.day, entry]));
   return { ...later, history: [...days.values()].sort((a, b) => (a.day < b.day ? -1 : 1)) };
-}
-
-function dayOf(time: number): string {
-  return new Date(time).toISOString().slice(0, 10);
 }

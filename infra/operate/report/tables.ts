@@ -1,8 +1,9 @@
 // The report's tables, in the words that the text and the page share.
 
-import { plural } from '../../terminal/words.ts';
-import { REQUEST_COUNTS } from './browser/data.ts';
-import { type ClusterReport, EXPIRING_DAYS, type Report } from './report.ts';
+import { openIn, POLICY_COUNTS } from './model/counts.ts';
+import { EXPIRING_DAYS } from './model/data.ts';
+import { count, formatMinute, formatSpan } from './model/words.ts';
+import type { Report } from './report.ts';
 
 export type Tone = 'good' | 'bad' | 'warn';
 export type Cell = string | number | { text: string; tone?: Tone };
@@ -16,20 +17,6 @@ export interface Table {
 }
 
 const TONES = { enforcing: undefined, ready: 'good', 'not ready': 'bad', 'no evidence': 'warn' } as const;
-const UNITS = { day: 86_400, hour: 3600, minute: 60, second: 1 };
-
-export function formatNumber(value: number): string {
-  return value.toLocaleString('en-US', { maximumFractionDigits: 2 });
-}
-
-export function formatSpan(seconds: number): string {
-  const [unit, size] = Object.entries(UNITS).find(([, each]) => seconds >= each) ?? ['second', 1];
-  return plural(Math.floor(seconds / size), unit);
-}
-
-export function formatMinute(time: string): string {
-  return time.slice(0, 16).replace('T', ' ');
-}
 
 type Part = 'readiness' | 'policies' | 'timeline' | 'latency' | 'exceptions';
 
@@ -44,45 +31,32 @@ export function tablesOf(report: Report): Record<Part, Table> & { offenders: Tab
   };
 }
 
-function readinessTable({ clusters }: Report): Table {
+function readinessTable({ clusters, findings, from, departed }: Report): Table {
+  const logged = from ? ['decisions', 'denied', 'would deny'] : [];
   return {
     title: 'Ready for deny?',
-    columns: ['cluster', 'enforcement', 'readiness', 'decisions', 'denied', 'would deny', 'why'],
-    rows: clusters.map((cluster) => {
-      const { name, enforcement = '', readiness, decisions, denied, wouldDeny } = cluster;
-      return [
-        name,
-        enforcement,
-        { text: readiness, tone: TONES[readiness] },
-        decisions,
-        denied,
-        wouldDeny,
-        why(cluster),
-      ];
-    }),
+    columns: ['cluster', 'enforcement', 'readiness', ...(findings ? ['open findings'] : []), ...logged, 'why'],
+    rows: clusters.map(({ name, enforcement = '', readiness, findings, decisions, denied, wouldDeny, why }) => [
+      name,
+      enforcement,
+      { text: readiness === 'no evidence' ? 'unknown' : readiness, tone: TONES[readiness] },
+      ...(findings ? [openIn(findings)] : []),
+      ...(from ? [decisions, denied, wouldDeny] : []),
+      why.join('; '),
+    ]),
+    note:
+      departed.length > 0 ? `Left out, since the fleet file no longer has them: ${departed.join(', ')}.` : undefined,
   };
-}
-
-function why({ readiness, blockers, drift, wouldMutate, evidence }: ClusterReport): string {
-  return [
-    readiness === 'ready' && `${plural(evidence.reviews, 'review')} over ${formatSpan(evidence.seconds)}`,
-    readiness === 'no evidence' && 'no validating review in these logs',
-    readiness !== 'enforcing' && blockers.join(', '),
-    drift > 0 && `${plural(drift, 'review')} with a stale configuration: apply "pratique manifests" again`,
-    readiness !== 'enforcing' && wouldMutate > 0 && `${plural(wouldMutate, 'object')} would be mutated`,
-  ]
-    .filter(Boolean)
-    .join('; ');
 }
 
 function policyTable({ clusters }: Report): Table {
   const rows = clusters.flatMap(({ name, policies }) =>
     policies
-      .filter((counts) => REQUEST_COUNTS.some((key) => key !== 'evaluated' && counts[key] > 0))
-      .map((counts) => [name, counts.name, ...REQUEST_COUNTS.map((key) => counts[key])]),
+      .filter((counts) => POLICY_COUNTS.some((key) => key !== 'evaluated' && counts[key] > 0))
+      .map((counts) => [name, counts.name, ...POLICY_COUNTS.map((key) => counts[key])]),
   );
   const note = rows.length === 0 ? 'No policy found anything.' : undefined;
-  return { title: 'Clusters against policies', columns: ['cluster', 'policy', ...REQUEST_COUNTS], rows, note };
+  return { title: 'Clusters against policies', columns: ['cluster', 'policy', ...POLICY_COUNTS], rows, note };
 }
 
 function timelineTable({ timeline }: Report): Table {
@@ -122,34 +96,36 @@ function latencyTable({ latency }: Report): Table {
   };
 }
 
-function exceptionTable({ exceptions, hasProject }: Report): Table {
-  const legend = `Expiring: within ${EXPIRING_DAYS} days. Unused: it excused nothing in these logs.`;
+function exceptionTable({ exceptions, hasProject, findings: found }: Report): Table {
+  const legend = `Expiring: within ${EXPIRING_DAYS} days. Unused: it excused nothing in what was read.`;
   const known = exceptions.length > 0 ? legend : 'There are none.';
   return {
     title: 'Exceptions',
-    columns: ['exception', 'policy', 'owner', 'expires', 'uses', 'status'],
-    rows: exceptions.map(({ name, policy, owner = '', expires = '', uses, notes }) => [
+    columns: ['exception', 'policy', 'owner', 'expires', 'uses', ...(found ? ['findings'] : []), 'status'],
+    rows: exceptions.map(({ name, policy, owner = '', expires = '', uses, findings = 0, notes }) => [
       name,
       policy,
       owner,
       expires,
       uses,
-      { text: notes.join(', '), tone: notes.includes('expired') ? 'bad' : 'warn' },
+      ...(found ? [findings] : []),
+      { text: notes.join(', '), tone: notes.includes('expired') || notes.includes('removed') ? 'bad' : 'warn' },
     ]),
-    note: hasProject ? known : 'Give --project to see which are unused or expiring.',
+    note: hasProject ? known : 'Give --project to see which are unused, expiring or expired.',
   };
 }
 
 export function totalsOf({ totals }: Report): [label: string, count: number][] {
-  return [
+  const all: [string, number | undefined][] = [
     ['decisions', totals.decisions],
     ['denied', totals.denied],
     ['flagged under warn or audit', totals.flagged],
     ['calls rejected', totals.rejected],
     ['faults', totals.faults],
   ];
+  return all.filter((total): total is [string, number] => total[1] !== undefined);
 }
 
 export function textOf(cell: Cell): string {
-  return typeof cell === 'number' ? formatNumber(cell) : typeof cell === 'string' ? cell : cell.text;
+  return typeof cell === 'number' ? count(cell) : typeof cell === 'string' ? cell : cell.text;
 }

@@ -1,46 +1,50 @@
 // One pass over a log, keeping counts and no lines.
 
 import type { PolicyRecord } from '../../../lib/admission/log-record.ts';
-import { isProbe } from '../../../lib/admission/probe.ts';
 import { remembered } from '../../../lib/support/remembered.ts';
-import type { PolicyCounts } from './browser/data.ts';
 import { Histogram, Timeline, TopCounter } from './counters.ts';
 import { type AccessLine, type AdmissionLine, type DecisionLine, type FailureLine, targetOf } from './lines.ts';
+import type { Mark, RequestKind } from './model/data.ts';
+import type { ProjectRules } from './project-rules.ts';
+import { RequestGroups } from './request-groups.ts';
 
-export interface ClusterTally {
-  decisions: number;
-  denied: number;
+/** What a log shows of a whole cluster, whichever namespaces a report is about. */
+export interface ClusterCalls {
   /** The times of its first and last admission review. */
   first: number;
   last: number;
-  /** As of its last admission review. */
-  enforcement?: string;
-  /** Validating reviews, which are the evidence for readiness. */
-  validated: number;
-  /** Reviews that were let through and that `enforcement: deny` would refuse. */
-  wouldDeny: number;
-  blockers: Set<string>;
-  /** Reviews whose mutations were only logged. */
-  wouldMutate: number;
-  drift: number;
-  policies: Map<string, PolicyCounts>;
+  /** As of the last. */
+  enforcement: string;
+  validates: boolean;
 }
 
-/** Whether the policy's own enforcement lets it deny in that cluster. */
-export type MayDeny = (cluster: string, policy: PolicyRecord) => boolean;
+export function noteCall(calls: Map<string, ClusterCalls>, line: AdmissionLine): void {
+  const { cluster, enforcement, phase } = line;
+  const time = Date.parse(line.time);
+  const known = remembered(calls, cluster, () => ({ first: time, last: time, enforcement, validates: false }));
+  if (time >= known.last) known.enforcement = enforcement;
+  known.first = Math.min(known.first, time);
+  known.last = Math.max(known.last, time);
+  known.validates ||= phase === 'validate';
+}
+
+/** Weakest first. */
+const FOUND = [undefined, 'audited', 'warned', 'denied'] as const;
 
 export class Tally {
-  readonly clusters = new Map<string, ClusterTally>();
+  readonly requests = new RequestGroups();
   readonly timeline = new Timeline();
   readonly latency = new Map<string, Histogram>();
   readonly offenders = { users: new TopCounter(), namespaces: new TopCounter(), objects: new TopCounter() };
-  /** By exception: the requests in which it excused something. */
-  readonly excused = new Map<string, { policy: string; uses: number }>();
   readonly failures = { rejected: 0, fault: 0 };
-  readonly #mayDeny: MayDeny;
+  readonly #rules: ProjectRules;
 
-  constructor(mayDeny: MayDeny) {
-    this.#mayDeny = mayDeny;
+  constructor(rules: ProjectRules) {
+    this.#rules = rules;
+  }
+
+  get isEmpty(): boolean {
+    return this.latency.size === 0;
   }
 
   add(line: DecisionLine | FailureLine): void {
@@ -48,76 +52,73 @@ export class Tally {
       this.failures[line.event]++;
       return;
     }
-    // What `doctor` makes up says nothing of the cluster's own writes.
-    if (line.phase !== 'authorize' && isProbe(line)) return;
     const time = Date.parse(line.time);
-    const cluster = remembered(this.clusters, line.cluster, newCluster);
-    const offends = line.phase === 'authorize' ? addAccess(line, cluster) : this.#addAdmission(line, time, cluster);
-    const denied = line.verdict === 'denied' ? 1 : 0;
-    cluster.decisions++;
-    cluster.denied += denied;
-    this.timeline.add(time, { decisions: 1, denied, flagged: offends && !denied ? 1 : 0 });
+    const kind = line.phase === 'authorize' ? accessKind(line) : this.#admissionKind(line);
+    const offends = kind.denied || kind.marks.some(({ found }) => found);
+    this.timeline.add(time, { decisions: 1, denied: Number(kind.denied), flagged: Number(offends && !kind.denied) });
+    this.requests.add(line.cluster, line.namespace || undefined, kind, time, this.timeline.periodMs);
     remembered(this.latency, line.phase, () => new Histogram()).add(line.durationMs);
-    if (!offends && !denied) return;
+    if (!offends) return;
     const place = line.namespace ? `${line.cluster}/${line.namespace}` : line.cluster;
     this.offenders.users.add(line.user);
     if (line.namespace) this.offenders.namespaces.add(place);
     this.offenders.objects.add(`${targetOf(line)} in ${place}`);
   }
 
-  /** True when something was found that no exception covers. */
-  #addAdmission(line: AdmissionLine, time: number, cluster: ClusterTally): boolean {
-    if (time >= cluster.last) cluster.enforcement = line.enforcement;
-    cluster.first = Math.min(cluster.first, time);
-    cluster.last = Math.max(cluster.last, time);
-    if (line.phase === 'validate') cluster.validated++;
-    if (line.drift) cluster.drift++;
-    let offends = false;
-    let wouldDeny = false;
-    let wouldMutate = false;
-    for (const policy of line.policies) {
-      const { name, outcome, action = '', exception, violations, ignoredError } = policy;
+  #admissionKind(line: AdmissionLine): RequestKind {
+    // A policy has a result for each of its bindings, and for each exception that covers a part of one.
+    const marks = new Map<string, Mark>();
+    for (const result of line.policies) {
+      const { name, outcome, action, exception, violations, ignoredError } = result;
       if (outcome === 'skipped') continue;
-      const counts = remembered(cluster.policies, name, newCounts);
-      counts.evaluated++;
-      if (outcome === 'error' || ignoredError) counts.errors++;
+      const mark = remembered(marks, name, (): Mark => ({ policy: name }));
+      if (outcome === 'error' || ignoredError) mark.failed = true;
+      if (ignoredError && !exception) mark.unjudged = true;
+      if (violations && this.#wouldDeny(line, result)) mark.wouldDeny = true;
       if (exception && (violations || outcome === 'mutated')) {
-        counts.excepted++;
-        remembered(this.excused, exception, () => ({ policy: name, uses: 0 })).uses++;
+        mark.exceptions = [...new Set([...(mark.exceptions ?? []), exception])];
       } else if (violations) {
-        offends = true;
-        counts[action === 'deny' ? 'denied' : action === 'warn' ? 'warned' : 'audited']++;
-        // An action below the cluster's is the policy's own, and stays when the cluster moves on.
-        const blocks = action !== 'deny' && action === line.enforcement && this.#mayDeny(line.cluster, policy);
-        if (blocks) cluster.blockers.add(name);
-        wouldDeny ||= blocks;
+        raise(mark, action === 'deny' ? 'denied' : action === 'warn' ? 'warned' : 'audited');
       } else if (outcome === 'mutated') {
-        counts.mutated++;
-        wouldMutate ||= line.enforcement === 'audit';
+        mark.mutated = true;
+        if (line.enforcement === 'audit') mark.wouldMutate = true;
       }
     }
-    if (wouldDeny) cluster.wouldDeny++;
-    if (wouldMutate) cluster.wouldMutate++;
-    return offends;
+    return kindOf(line, marks);
+  }
+
+  #wouldDeny({ cluster, namespace, enforcement }: AdmissionLine, { name, action, exception }: PolicyRecord): boolean {
+    // An action below the cluster's is the policy's own, and stays when the cluster moves on.
+    if (action === 'deny' || action !== enforcement || !this.#rules.mayDeny(cluster, name)) return false;
+    return !exception || !this.#rules.stillExcuses(exception, { cluster, policy: name, namespace });
   }
 }
 
-function addAccess({ steps }: AccessLine, cluster: ClusterTally): boolean {
-  for (const { authorizer, verdict, waived, error } of steps) {
-    const counts = remembered(cluster.policies, `authorizer ${authorizer}`, newCounts);
-    counts.evaluated++;
-    if (error) counts.errors++;
-    if (verdict === 'deny') counts[waived === 'system' ? 'excepted' : waived ? 'audited' : 'denied']++;
+function accessKind(line: AccessLine): RequestKind {
+  const marks = new Map<string, Mark>();
+  for (const { authorizer, verdict, waived, error } of line.steps) {
+    const policy = `authorizer ${authorizer}`;
+    const mark = remembered(marks, policy, (): Mark => ({ policy }));
+    if (error) mark.failed = true;
+    if (verdict !== 'deny') continue;
+    if (waived === 'system') mark.exceptions = [];
+    else raise(mark, waived ? 'audited' : 'denied');
   }
-  return steps.some(({ waived }) => waived === 'audit');
+  return kindOf(line, marks);
 }
 
-export function newCluster(): ClusterTally {
-  const span = { first: Number.POSITIVE_INFINITY, last: Number.NEGATIVE_INFINITY };
-  const counts = { decisions: 0, denied: 0, validated: 0, wouldDeny: 0, wouldMutate: 0, drift: 0 };
-  return { ...span, ...counts, blockers: new Set(), policies: new Map() };
+function raise(mark: Mark, found: Mark['found']): void {
+  if (FOUND.indexOf(found) > FOUND.indexOf(mark.found)) mark.found = found;
 }
 
-function newCounts(): PolicyCounts {
-  return { evaluated: 0, denied: 0, warned: 0, audited: 0, excepted: 0, mutated: 0, errors: 0 };
+function kindOf(line: DecisionLine, marks: ReadonlyMap<string, Mark>): RequestKind {
+  return {
+    denied: line.verdict === 'denied',
+    validating: line.phase === 'validate',
+    drift: line.phase !== 'authorize' && line.drift === true,
+    judgedBy: [...marks.keys()],
+    marks: [...marks.values()].filter(
+      ({ found, exceptions, mutated, failed }) => found || exceptions || mutated || failed,
+    ),
+  };
 }

@@ -1,17 +1,25 @@
 import { truncate } from '../../../lib/admission/messages.ts';
 import { paint, printable } from '../../terminal/output.ts';
 import { type TableCell, tableLines } from '../../terminal/table.ts';
+import { count, formatMinute } from './model/words.ts';
 import type { Report } from './report.ts';
-import { type Cell, formatMinute, formatNumber, type Table, tablesOf, textOf, totalsOf } from './tables.ts';
+import { type Cell, type Table, tablesOf, textOf, totalsOf } from './tables.ts';
 
 const STYLES = { good: 'green', bad: 'red', warn: 'yellow' } as const;
-const MAX_CELL_LENGTH = 160;
+const MAX_CELL_LENGTH = 240;
 
 export function reportText(report: Report): string {
-  const totals = totalsOf(report).map(([label, count]) => `${label}: ${formatNumber(count)}`);
-  const heading = `${formatMinute(report.from)} to ${formatMinute(report.to)} UTC\n${totals.join(', ')}`;
-  const tables = Object.values(tablesOf(report)).flat();
-  return `${[heading, ...tables.map(tableText)].join('\n\n')}\n`;
+  const { audience, from, to, findings } = report;
+  const totals = totalsOf(report).map(([label, total]) => `${label}: ${count(total)}`);
+  const heading = [
+    audience && `Only ${printable(audience)}`,
+    from && to && `${formatMinute(from)} to ${formatMinute(to)} UTC\n${totals.join(', ')}`,
+    findings &&
+      `findings refused under deny: ${count(findings.deny)}, warn or audit only: ${count(findings.warn + findings.audit)}, excepted: ${count(findings.excepted)}`,
+  ];
+  const all = tablesOf(report);
+  const tables = from ? Object.values(all).flat() : [all.readiness, all.exceptions];
+  return `${[heading.filter(Boolean).join('\n'), ...tables.map(tableText)].join('\n\n')}\n`;
 }
 
 function tableText({ title, columns, rows, note }: Table): string {
@@ -23,5 +31,5 @@ function tableText({ title, columns, rows, note }: Table): string {
   const titles = columns.map((column) => column.toUpperCase());
   const [header = '', ...lines] = tableLines([titles, ...rows].map((row) => row.map(shown))).map((line) => `  ${line}`);
   const body = rows.length > 0 ? [paint('dim', header), ...lines] : [];
-  return [paint('bold', title), ...body, ...(note ? [`  ${note}`] : [])].join('\n');
+  return [paint('bold', title), ...body, ...(note ? [`  ${printable(note)}`] : [])].join('\n');
 }

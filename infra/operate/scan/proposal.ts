@@ -28,8 +28,7 @@ export function proposeExceptions(
   const uncovered: Finding[] = [];
   for (const finding of report.findings.filter(isRefused)) {
     const { policy, workload } = finding;
-    const namespace =
-      workload.apiVersion === 'v1' && workload.kind === 'Namespace' ? workload.name : workload.namespace;
+    const namespace = homeOf(workload);
     const { workloads, names, ...rest } = scopeOf(finding);
     // Those that need the same checks and images share one.
     const key = JSON.stringify([policy, namespace, Boolean(workloads), Boolean(names), rest]);
@@ -56,6 +55,11 @@ export function proposeExceptions(
     };
   });
   return { exceptions, uncovered };
+}
+
+/** A Namespace counts as being in itself. */
+export function homeOf({ apiVersion, kind, name, namespace }: Finding['workload']): string | undefined {
+  return apiVersion === 'v1' && kind === 'Namespace' ? name : namespace;
 }
 
 function scopeOf({ workload: { apiVersion, kind, name }, generatedNames, checks, images }: Finding): Scope {

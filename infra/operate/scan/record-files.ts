@@ -16,7 +16,7 @@ import { UserError } from '../../input/diagnostics.ts';
 import { readText } from '../../input/files.ts';
 import { replaceFile } from '../../input/replace-file.ts';
 import { demandSchema } from '../../input/schema.ts';
-import { anyText, flag, having, listOf, matching } from '../../input/schema-parts.ts';
+import { anyText, flag, having, listOf, matching, textMap } from '../../input/schema-parts.ts';
 
 const whole = { type: 'integer', minimum: 0 };
 const DAY = '20\\d\\d-(0[1-9]|1[0-2])-(0[1-9]|[12]\\d|3[01])';
@@ -39,20 +39,23 @@ const finding = having(
   { exception: anyText, checks: listOf(anyText), images: listOf(anyText) },
 );
 
-const schema = having({
-  cluster: anyText,
-  labels: { type: 'object', additionalProperties: anyText },
-  enforcement: { enum: ENFORCEMENTS },
-  time,
-  build: anyText,
-  status,
-  causes: listOf(anyText),
-  webhooks: having({ state: anyText }, { detail: anyText }),
-  policies: listOf(anyText),
-  counts: having({ objects: whole, ...counts }),
-  findings: listOf(finding),
-  history: listOf(having({ day: { ...anyText, pattern: `^${DAY}$` }, status, ...counts })),
-});
+const schema = having(
+  {
+    cluster: anyText,
+    labels: { type: 'object', additionalProperties: anyText },
+    enforcement: { enum: ENFORCEMENTS },
+    time,
+    build: anyText,
+    status,
+    causes: listOf(anyText),
+    webhooks: having({ state: anyText }, { detail: anyText }),
+    policies: listOf(anyText),
+    counts: having({ objects: whole, ...counts }),
+    findings: listOf(finding),
+    history: listOf(having({ day: { ...anyText, pattern: `^${DAY}$` }, status, ...counts })),
+  },
+  { namespaces: { type: 'object', additionalProperties: textMap } },
+);
 
 /** `file` is the name that errors use. */
 export function parseRecord(json: string, file: string): ScanRecord {

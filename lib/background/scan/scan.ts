@@ -10,6 +10,7 @@ import { workloadCalled } from '../../kubernetes/pod-spec.ts';
 import type { Registry } from '../../kubernetes/registry/index.ts';
 import type { UserInfo } from '../../kubernetes/request.ts';
 import { listed } from '../../kubernetes/rule.ts';
+import type { Labels } from '../../kubernetes/selector.ts';
 import type { KubernetesObject, Namespace, ReplicaSet } from '../../kubernetes/types.ts';
 import { matchesPodCreation, workloadRules } from '../../policy/workloads.ts';
 import { messageOf } from '../../support/errors.ts';
@@ -53,6 +54,8 @@ export interface ScanReport {
   /** Policies that judge no CREATE, and so say nothing of a stored object. */
   unscanned: string[];
   policies: readonly PlannedPolicy[];
+  /** The labels of each namespace, if they could be listed. */
+  namespaces?: Record<string, Labels>;
   /** Set when it stopped for `mustPause`. The rest of the report is then only a part. */
   paused?: PausedScan;
 }
@@ -131,12 +134,14 @@ export async function scanPart({
   const unscanned = policies
     .filter(({ policy }) => !policy.match.rules.some((rule) => listed(rule.operations, 'CREATE')))
     .map(({ policy }) => policy.name);
+  const labels = [...namespaces].map(([name, { metadata }]) => [name, metadata.labels ?? {}]);
   return {
     judged: judged.size,
     findings: findings.sorted(),
     gaps: [...gaps].map(withoutPasswords),
     unscanned: [...new Set(unscanned)],
     policies,
+    namespaces: namespaces.size > 0 ? Object.fromEntries(labels) : undefined,
     paused,
   };
 }

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { before, describe, test } from 'node:test';
 import { gzipSync } from 'node:zlib';
@@ -9,11 +10,12 @@ import {
   PutLogEventsCommand,
 } from '@aws-sdk/client-cloudwatch-logs';
 import { PROBE_NAME } from '../../../lib/admission/probe.ts';
-import { writeDecisionLog } from '../../support/decision-log.ts';
+import { logOf, reviewLine, writeDecisionLog } from '../../support/decision-log.ts';
 import { loadHandlers } from '../../support/handlers.ts';
 import { startMoto } from '../../support/moto.ts';
 import { pratique, pratiqueOk, projectFolder } from '../../support/pratique.ts';
 import { pod, reviewOf } from '../../support/reviews.ts';
+import { finding, recordFolder, recordOf } from '../../support/scan-records.ts';
 import { scratch } from '../../support/scratch.ts';
 import { needs } from '../../support/tools.ts';
 
@@ -198,4 +200,108 @@ test("a report on some clusters holds nothing of the others' exceptions and entr
       assert.doesNotMatch(output, /theirs[-"]/, `${choice} ${format}`);
     }
   }
+});
+
+describe("a team's report", () => {
+  const exception = (name, scope) => ({ name, policy: 'pod-security', expires: '2999-01-01', ...scope });
+  const workloads = ['web', 'billing-ledger'].map((name) => ({ kind: 'Deployment', name }));
+  const entry = (team, namespace) => ({
+    name: 'pod-security',
+    namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': namespace } },
+    owner: `${team}-guardians`,
+    link: `https://wiki.example/${team}`,
+  });
+  const project = projectFolder({
+    clusters: ['eu', 'us', 'old'].map((name) => ({ name, enforcement: 'audit' })),
+    policies: [entry('billing', 'billing'), entry('retail', 'shop')],
+    exceptions: [
+      exception('ours', { namespaces: ['shop'], reason: 'our-reason' }),
+      exception('both', { namespaces: ['shop', 'billing'], workloads, reason: 'for billing too' }),
+      exception('billing-only', { namespaces: ['billing'] }),
+      exception('robots', { users: ['system:serviceaccount:billing:robot'] }),
+    ],
+  });
+  const policies = ['pod-security', 'billing-rules'];
+  const findings = [
+    finding('pod-security', 'web', { exception: 'both' }),
+    finding('pod-security', 'cart', { namespace: 'shop-cart' }),
+    finding('pod-security', 'billing-ledger', { namespace: 'billing', exception: 'both' }),
+    finding('billing-rules', 'billing-api', { namespace: 'billing' }),
+    finding('pod-security', 'stray', { namespace: 'nobodys' }),
+  ];
+  const namespaces = {
+    shop: { team: 'retail' },
+    'shop-cart': { team: 'retail' },
+    billing: { team: 'billing' },
+    nobodys: {},
+  };
+  const records = recordFolder([
+    recordOf('eu', { findings, policies, namespaces, gaps: ['pod-security needs the labels of namespace billing'] }),
+    // The same name is another team's here.
+    recordOf('us', { findings: [finding('pod-security', 'billing-till')], namespaces: { shop: { team: 'billing' } } }),
+    recordOf('old', {}),
+  ]);
+  const input = logOf(
+    ['shop', 'billing', 'billing'].map((name) => reviewLine('eu', name, 'audit', { 'pod-security': {} })),
+  );
+  const sources = ['report', '--project', project, '--scans', records, '-f', '-'];
+
+  test('-n leaves nothing of another namespace in any format', async () => {
+    const narrowed = [...sources, '--cluster', 'eu', '-n', 'shop', '-n', 'shop-*', '-o'];
+    const outputs = await Promise.all(
+      ['json', 'table', 'html'].map((format) => pratiqueOk([...narrowed, format], { input })),
+    );
+    for (const output of outputs) assert.doesNotMatch(output, /billing|nobodys|robots/);
+    const { totals, findings, clusters, exceptions } = JSON.parse(outputs[0]);
+    assert.deepEqual(totals, { decisions: 1, denied: 0, flagged: 1 });
+    assert.deepEqual(findings, { deny: 1, warn: 0, audit: 0, excepted: 1 });
+    assert.deepEqual(clusters[0].why, [
+      '1 finding and 1 request would be refused by pod-security',
+      'an incomplete scan: Some of the cluster could not be read or judged.',
+    ]);
+    assert.deepEqual(
+      exceptions.map(({ name, scope }) => [name, scope.namespaces, scope.workloads]),
+      [
+        ['both', ['shop'], ['Deployment web']],
+        ['ours', ['shop'], undefined],
+      ],
+    );
+    assert.match(outputs[1], /eu +audit +not ready +1 +1 +0 +1 +1 finding and 1 request/);
+    assert.match(outputs[2], /our-reason/);
+  });
+
+  test('a misspelt namespace is told of', async () => {
+    const { stderr } = await pratique([...sources, '-n', 'shpo', '-n', 'shop'], { input });
+    assert.deepEqual(stderr.match(/matches ".*"/g), ['matches "shpo"']);
+  });
+
+  test('--split-by writes one for each value of a label, and one for the rest', async () => {
+    const out = join(scratch(), 'pages');
+    for (const format of ['json', 'html'])
+      await pratiqueOk([...sources, '--split-by', 'team', '--out', out, '-o', format], { input });
+    const read = (name) => readFileSync(join(out, name), 'utf8');
+    const teams = ['_unlabelled', 'billing', 'retail'];
+    assert.deepEqual(
+      readdirSync(out).sort(),
+      teams.flatMap((team) => [`${team}.html`, `${team}.json`]),
+    );
+    const reports = teams.map((team) => JSON.parse(read(`${team}.json`)));
+    assert.deepEqual(
+      reports.map(({ totals, findings }) => [totals.flagged, findings.deny, findings.excepted]),
+      [
+        [0, 1, 0],
+        [2, 2, 1],
+        [1, 1, 1],
+      ],
+    );
+    // It has nothing in us, and nobody knows whose the namespaces of old are.
+    assert.deepEqual(
+      reports[2].clusters.map(({ name, readiness }) => `${name} ${readiness}`),
+      ['eu not ready', 'old no evidence'],
+    );
+    assert.doesNotMatch(read('retail.html'), /billing|nobodys/);
+    const { code, stderr } = await pratique([...sources, '--split-by', 'taem', '--out', out], { input });
+    assert.equal(code, 2);
+    assert.match(stderr, /no namespace is known to have the label "taem"/);
+  });
 });

@@ -26,7 +26,6 @@ test('the last scan counts, or the last before --until', async () => {
   const yesterday = Date.now() - 86_400_000;
   assert.deepEqual(await timesIn([folder]), [[latest.time, 2]]);
   assert.deepEqual(await timesIn([folder], { until: yesterday }), [[old.time, 1]]);
-  assert.deepEqual(await timesIn([folder], { since: yesterday }), [[latest.time, 1]]);
 });
 
 test('records that know nothing of each other make one trend, in any encoding that an editor saves', async () => {

@@ -1,5 +1,7 @@
 // Elements are made only here, and a string becomes a text node, so no name is ever read as HTML.
 
+import { count } from '../model/words.ts';
+
 export type Child = Node | string | false | undefined | readonly Child[];
 
 type Attributes = Record<string, string | number | boolean | undefined>;
@@ -57,7 +59,7 @@ export function heading(title: string, ...beside: Child[]): HTMLElement {
   return box('heading', element('h2', {}, title), beside);
 }
 
-export type Tone = 'good' | 'bad' | 'warn' | 'unknown' | 'quiet';
+export type Tone = 'done' | 'good' | 'bad' | 'warn' | 'unknown' | 'quiet';
 
 /** The style sheet gives each tone a sign as well as a colour. */
 export function badge(tone: Tone, text: string): HTMLElement {
@@ -77,8 +79,18 @@ export function table(label: string, columns: readonly string[], rows: readonly 
   return element('div', { class: 'scroll', tabindex: 0, role: 'region', 'aria-label': label }, whole);
 }
 
-const NUMBERS = new Intl.NumberFormat('en-US');
+/** Browsers take what lies under a sticky header for visible, and so do not scroll to it when it gets the focus. */
+export function reveal(target: Element, scroller: HTMLElement, top: number, left = 0): void {
+  scroller.style.scrollPadding = `${top}px 0 0 ${left}px`;
+  target.scrollIntoView({ block: 'nearest', inline: 'nearest' });
+}
 
-export function count(value: number, noun?: string): string {
-  return NUMBERS.format(value) + (noun ? ` ${noun}${value === 1 ? '' : 's'}` : '');
+/** Terms and their values. One with no value is left out. */
+export function facts(values: Record<string, Child>): HTMLElement {
+  const known = Object.entries(values).filter(([, value]) => value);
+  return element(
+    'dl',
+    {},
+    known.map(([term, value]) => element('div', {}, element('dt', {}, term), element('dd', {}, value))),
+  );
 }

@@ -1,71 +1,81 @@
-// The findings of one cell, row or column of the map, by workload.
+// What lies behind one cell, row or column of the map, or one exception.
 
-import { downloadFindings } from './csv.ts';
-import type { PageCluster, PageData, PageFinding } from './data.ts';
-import { formatMinute, REQUEST_COUNTS } from './data.ts';
-import { badge, box, button, type Child, count, element, note, table } from './dom.ts';
+import { standingOf } from '../model/counts.ts';
+import { DAY_MS, EXPIRING_DAYS, proposedName, type ReportData, type StoredFinding } from '../model/data.ts';
+import { count, dayOf, formatMinute } from '../model/words.ts';
+import { badge, box, button, type Child, element, facts, note, table } from './dom.ts';
+import { downloadCsv } from './download.ts';
 import { expiryBadge } from './exceptions.ts';
-import { fits, openPlace, type Place, type View, WORDS } from './view.ts';
+import { lacksNamespaces, type View, WORDS } from './view.ts';
 
 const PAGE_SIZE = 50;
 const RANKS = { deny: 0, warn: 1, audit: 2, excepted: 3 };
 
-export function drillDown(view: View, place: Place): Child {
-  const { data } = view;
-  const cluster = place.cluster;
-  const policy = place.policy ?? view.policy;
-  const clusters = view.clusters.filter(({ name }) => fits(cluster, name));
-  const rankOf = ({ action, exception }: PageFinding): number => RANKS[exception === undefined ? action : 'excepted'];
-  const findings = view.findings
-    .filter((finding) => fits(cluster, finding.cluster) && fits(policy, finding.policy))
-    .sort((a, b) => rankOf(a) - rankOf(b));
-  const link = data.policies.find(({ name }) => name === policy)?.link;
-  const where = [cluster ?? count(clusters.length, 'cluster'), view.namespace].filter(Boolean).join(' / ');
+/** `view` is already narrowed to the place. Paper has no button for more, so it gets the whole list. */
+export function drillDown(view: View, close: () => void, isOnPaper: boolean): Child {
+  const { data, clusters, filters, source } = view;
+  const link = data.policies.find(({ name }) => name === filters.policy)?.link;
+  const where = [filters.cluster ?? count(clusters.length, 'cluster'), filters.namespace].filter(Boolean).join(' / ');
+  const title = filters.exception === undefined ? (filters.policy ?? 'All policies') : `Exception ${filters.exception}`;
+  const findings = view.findings.toSorted((a, b) => RANKS[standingOf(a)] - RANKS[standingOf(b)]);
+  const isException = filters.exception !== undefined;
   return [
     element(
       'header',
       { class: 'heading' },
-      element('div', {}, note(where), element('h2', { id: 'drill-title' }, policy ?? 'All policies')),
+      element('div', {}, note(where), element('h2', { id: 'drill-title' }, title)),
       box(
         'actions',
-        data.hasScans && button('Export CSV', () => downloadFindings(view, clusters, findings)),
-        button('Close', () => openPlace(undefined), { autofocus: true }),
+        button('Export CSV', () => downloadCsv(view)),
+        button('Close', close, { autofocus: true }),
       ),
     ),
     link?.startsWith('http') && note(element('a', { href: link, rel: 'noreferrer' }, 'About this policy')),
-    data.log && requests(clusters, policy),
-    data.hasScans && [
+    data.log && requests(view, source === 'requests' || isException),
+    (source === 'scans' || (isException && data.hasScans)) && [
       element('h3', {}, `${count(findings.length, 'finding')} in stored objects`),
-      doubt(clusters),
-      list(findings, data),
+      doubt(view),
+      list(findings, view, isOnPaper ? findings.length : PAGE_SIZE),
     ],
   ];
 }
 
-function requests(clusters: readonly PageCluster[], policy: string | undefined): Child {
-  const all = clusters.flatMap((cluster) => cluster.requests).filter(({ name }) => fits(policy, name));
-  const totals = REQUEST_COUNTS.map((key) => all.reduce((total, counts) => total + counts[key], 0));
+function requests(view: View, withRows: boolean): Child {
+  const { decisions, denied, flagged, excepted, unjudged } = view.requests;
+  const title = element('h3', {}, 'Requests in the log');
+  if (lacksNamespaces(view)) return [title, note('The log has too many namespaces to keep apart.')];
+  if (decisions === 0) return [title, note('The log has none.')];
+  const rows = (withRows ? view.requestRows : []).map((row) => [
+    [row.cluster, note(row.namespace)],
+    row.result,
+    [row.policies.join(', '), row.exceptions.length > 0 && note(`under ${row.exceptions.join(', ')}`)],
+    row.count,
+  ]);
+  const totals = ['judged', 'denied', 'flagged', 'excepted', 'no verdict'];
   return [
-    element('h3', {}, 'Requests in the log'),
-    all.length > 0 ? table('Requests in the log', REQUEST_COUNTS, [totals]) : note('The log has none.'),
+    title,
+    table('Requests in the log', totals, [[decisions, denied, flagged, excepted, unjudged]]),
+    rows.length > 0 && table('Requests by place', ['cluster and namespace', 'result', 'policies', 'requests'], rows),
   ];
 }
 
-function doubt(clusters: readonly PageCluster[]): Child {
-  const [first, ...others] = clusters.filter(({ scan }) => scan.status !== 'complete');
+function doubt({ clusters }: View): Child {
+  const [first, ...others] = clusters.map(({ cluster }) => cluster.scan).filter(({ status }) => status !== 'complete');
   if (!first) return undefined;
   const text =
-    others.length > 0 ? `${others.length + 1} clusters have no complete, recent scan.` : first.scan.causes.join(' ');
+    others.length > 0
+      ? `${others.length + 1} clusters have no complete, recent scan.`
+      : `Scan: ${first.status}. ${first.causes.join(' ')}`;
   return note(badge('unknown', 'There may be more'), ' ', text);
 }
 
-function list(findings: readonly PageFinding[], data: PageData): Child {
+function list(findings: readonly StoredFinding[], view: View, pageSize: number): Child {
   const items = element('ol', { class: 'findings' });
   const rest = note();
   const showMore = (): HTMLElement | undefined => {
     const start = items.childElementCount;
-    const added = findings.slice(start, start + PAGE_SIZE).map((finding) => card(finding, data));
-    items.append(...added);
+    const added = findings.slice(start, start + pageSize).map((finding) => card(finding, view));
+    for (const item of added) items.append(item);
     more.hidden = rest.hidden = items.childElementCount === findings.length;
     rest.textContent = `These are the first ${count(items.childElementCount)} of ${count(findings.length)}.`;
     return added[0];
@@ -75,7 +85,7 @@ function list(findings: readonly PageFinding[], data: PageData): Child {
   return [items, rest, more];
 }
 
-function card(finding: PageFinding, data: PageData): HTMLElement {
+function card(finding: StoredFinding, view: View): HTMLElement {
   const { cluster, policy, action, kind, name, namespace, objectCount, violations, owner, exception } = finding;
   const verdict =
     exception !== undefined
@@ -83,7 +93,7 @@ function card(finding: PageFinding, data: PageData): HTMLElement {
       : action === 'deny'
         ? badge('bad', WORDS.scans.deny)
         : badge('warn', action);
-  const facts = Object.entries({
+  const about = facts({
     Cluster: cluster,
     Namespace: namespace ?? 'none',
     Policy: policy,
@@ -100,26 +110,30 @@ function card(finding: PageFinding, data: PageData): HTMLElement {
     violations.map(({ field, message }) =>
       element('p', { class: 'violation' }, field && element('code', {}, field), element('bdi', {}, message)),
     ),
-    element(
-      'dl',
-      {},
-      facts.map(([term, value]) => element('div', {}, element('dt', {}, term), element('dd', {}, value))),
-    ),
-    exception === undefined ? proposal(finding, data) : excuse(exception, data),
+    about,
+    excuse(finding, view),
+    exception === undefined && proposal(finding, view.data),
   );
 }
 
-function excuse(name: string, data: PageData): Child {
-  const known = data.exceptions.find((exception) => exception.name === name);
-  const expiry = known?.expires && [` until ${known.expires} `, expiryBadge(known, data)];
-  return note('Covered by ', element('strong', {}, name), expiry, known?.reason && ` ${known.reason}`);
+function excuse({ exception, formerException }: StoredFinding, view: View): Child {
+  const known = view.exceptions.find(({ name }) => name === (exception ?? formerException));
+  if (!known) return undefined;
+  const name = element('strong', {}, known.name);
+  if (exception === undefined) {
+    const ends = { expired: ` expired on ${known.expires}.`, removed: ' was removed.' };
+    const isOver = known.status === 'expired' || known.status === 'removed';
+    return note('Its exception ', name, isOver ? ends[known.status as keyof typeof ends] : ' no longer covers it.');
+  }
+  const expiry = known.expires && [` until ${known.expires} `, expiryBadge(known)];
+  return note('Covered by ', name, expiry, known.reason && ` ${known.reason}`);
 }
 
-function proposal({ cluster, policy, namespace, kind, name, cover }: PageFinding, data: PageData): Child {
+function proposal(finding: StoredFinding, data: ReportData): Child {
+  const { cluster, policy, namespace, kind, name, cover } = finding;
   if (!cover) return note('It has no namespace, so an exception must name it and the users who write it.');
-  const words = `${cluster} ${namespace} ${name} ${policy}`.toLowerCase().match(/[a-z0-9]+/g) ?? [];
   const exception = {
-    name: words.join('-').slice(0, 63).replace(/-$/, ''),
+    name: proposedName(finding).name,
     policy,
     clusters: [cluster],
     namespaces: [namespace],
@@ -128,7 +142,7 @@ function proposal({ cluster, policy, namespace, kind, name, cover }: PageFinding
     checks: cover.checks,
     images: cover.images,
     reason: `Found by pratique scan: ${name}`,
-    expires: data.proposedExpiry,
+    expires: dayOf(Date.parse(data.time) + EXPIRING_DAYS * DAY_MS),
   };
   // JSON is YAML, and its quotes keep a name from becoming a key.
   const lines = Object.entries(exception).flatMap(([key, value]) => (value ? `${key}: ${JSON.stringify(value)}` : []));

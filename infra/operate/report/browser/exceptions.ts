@@ -1,67 +1,74 @@
-// The exceptions, with the first to expire first.
+// The exceptions, with the first to expire first, and what each excuses.
 
-import type { PageData, PageException } from './data.ts';
-import { DAY_MS } from './data.ts';
-import { badge, type Child, count, element, heading, note, table } from './dom.ts';
+import { fits } from '../model/counts.ts';
+import { EXPIRING_DAYS, type ExceptionScope } from '../model/data.ts';
+import type { ExceptionFigures } from '../model/figures.ts';
+import { count } from '../model/words.ts';
+import { badge, box, button, type Child, element, facts, heading, note } from './dom.ts';
 import { picker } from './filters.ts';
-import { chosen, fits, type View } from './view.ts';
+import { chosen, lacksNamespaces, openPlace, type View } from './view.ts';
 
-function daysLeft({ expires = '' }: PageException, { time }: PageData): number {
-  return (Date.parse(expires) - Date.parse(time)) / DAY_MS;
-}
+const EXPIRIES = [
+  ['expired', 'Expired'],
+  ['removed', 'Removed'],
+  ['expiring', `Within ${EXPIRING_DAYS} days`],
+  ['later', 'Later'],
+] as const;
 
-export function expiryOf(exception: PageException, data: PageData): 'expired' | 'expiring' | 'later' | undefined {
-  if (exception.expires === undefined) return undefined;
-  const days = daysLeft(exception, data);
-  return days <= 0 ? 'expired' : days <= data.expiringDays ? 'expiring' : 'later';
-}
-
-export function expiryBadge(exception: PageException, data: PageData): Child {
-  const expiry = expiryOf(exception, data);
-  if (expiry === 'expired') return badge('bad', 'expired');
-  const text = `${count(Math.ceil(daysLeft(exception, data)), 'day')} left`;
-  return expiry && badge(expiry === 'expiring' ? 'warn' : 'good', text);
-}
-
-export function exceptionsIn({ data, clusters, policy, namespace }: View): PageException[] {
-  const names = new Set(clusters.map(({ name }) => name));
-  return data.exceptions.filter(
-    (exception) =>
-      (policy === undefined || exception.policies.includes(policy)) &&
-      (namespace === undefined || (exception.namespaces?.includes(namespace) ?? true)) &&
-      (exception.clusters?.some((name) => names.has(name)) ?? true),
-  );
+export function expiryBadge({ status, daysLeft = 0 }: ExceptionFigures): Child {
+  if (status === 'expired' || status === 'removed') return badge('bad', status);
+  return status && badge(status === 'expiring' ? 'warn' : 'good', `${count(daysLeft, 'day')} left`);
 }
 
 export function exceptions(view: View): Child {
   const { data } = view;
-  const covered = new Map<string | undefined, number>();
-  for (const { exception } of view.findings) covered.set(exception, (covered.get(exception) ?? 0) + 1);
-  const rows = exceptionsIn(view)
-    .filter((exception) => fits(chosen('expiry'), expiryOf(exception, data)))
-    .map((exception) => {
-      const { name, policies, owner, reason, expires, uses = 0 } = exception;
-      return [
-        [element('strong', {}, name), reason && note(reason)],
-        policies.join(', '),
-        owner,
-        element('time', {}, expires),
-        expiryBadge(exception, data),
-        ...(data.hasScans ? [covered.get(name) ?? 0] : []),
-        ...(data.log ? [uses] : []),
-      ];
-    });
-  const counted = [...(data.hasScans ? ['findings'] : []), ...(data.log ? ['requests'] : [])];
-  const expiries = [
-    ['expired', 'Expired'],
-    ['expiring', `Within ${data.expiringDays} days`],
-    ['later', 'Later'],
-  ] as const;
+  const shown = view.exceptions.filter(({ status }) => fits(chosen('expiry'), status));
   return [
-    heading('Exceptions, by expiry', data.hasProject && picker('expiry', 'Expiry', expiries)),
-    rows.length > 0
-      ? table('Exceptions', ['exception', 'policy', 'owner', 'expires', 'status', ...counted], rows)
+    heading('Exceptions, by expiry', data.hasProject && picker('expiry', 'Expiry', EXPIRIES)),
+    shown.length > 0
+      ? element(
+          'ul',
+          { class: 'exceptions' },
+          shown.map((exception) => card(exception, view)),
+        )
       : note('There are none to show.'),
-    !data.hasProject && note('This page was made without the project, which has their owners and dates.'),
+    !data.hasProject &&
+      note('This page was made without the project, so it cannot tell what these excuse, or whether they still hold.'),
   ];
+}
+
+function card(exception: ExceptionFigures, view: View): HTMLElement {
+  const { name, policies, owner, reason, expires, scope, findings, reopened, requests } = exception;
+  const excused = [
+    view.data.hasScans && count(findings, 'finding'),
+    view.data.log && !lacksNamespaces(view) && count(requests, 'request'),
+  ].filter(Boolean);
+  const summary = `Excuses ${excused.join(' and ')}${reopened > 0 ? `; ${count(reopened, 'finding')} open again` : ''}`;
+  return element(
+    'li',
+    {},
+    box('heading', element('strong', {}, name), expiryBadge(exception)),
+    reason && note(reason),
+    facts({ Policies: policies.join(', '), ...(scope && scopeFacts(scope)), Owner: owner, Expires: expires }),
+    scope?.isShared && note('It also holds in other namespaces, and what concerns only those is not shown.'),
+    findings + reopened + requests > 0
+      ? button(summary, () => openPlace({ exception: name }), { class: 'link' })
+      : note(summary),
+  );
+}
+
+/** What is not narrowed is said in so many words, so that a wide exception looks wide. */
+function scopeFacts(scope: ExceptionScope): Record<string, Child> {
+  const listed = (items: readonly string[] | undefined): string | undefined =>
+    items && (items.join(', ') || 'not shown');
+  const every = (noun: string): HTMLElement => element('mark', {}, `every ${noun}`);
+  return {
+    Clusters: scope.clusters ? scope.clusters.join(', ') || 'none' : every('cluster'),
+    Namespaces: listed(scope.namespaces) ?? every('namespace'),
+    Users: listed(scope.users),
+    Workloads: listed(scope.workloads) ?? (!scope.names && every('workload')),
+    Names: listed(scope.names),
+    Checks: listed(scope.checks),
+    Images: listed(scope.images),
+  };
 }

@@ -1,4 +1,4 @@
-import type { PageData, PageFinding } from './data.ts';
+import type { ReportData } from '../model/data.ts';
 import { box, button, type Child, element } from './dom.ts';
 import { choose, chosen, chosenKeys, LABEL_PREFIX } from './view.ts';
 
@@ -17,17 +17,19 @@ export function picker(key: string, label: string, choices: readonly Choice[], u
   return box('picker', element('label', { for: select.id }, label), select);
 }
 
-export function filters(data: PageData, findings: readonly PageFinding[]): Child {
+export function filters(data: ReportData): Child {
   const labels = data.clusters.flatMap((cluster) => Object.entries(cluster.labels));
   const named = chosenKeys().flatMap((key) => (key.startsWith(LABEL_PREFIX) ? key.slice(LABEL_PREFIX.length) : []));
-  const clear = (): void => choose(Object.fromEntries(chosenKeys().map((key) => [key, undefined])));
+  const namespaces = distinct([...data.findings, ...data.requests].map(({ namespace }) => namespace));
+  const filterKeys = (): string[] => chosenKeys().filter((key) => key !== 'source');
+  const clear = (): void => choose(Object.fromEntries(filterKeys().map((key) => [key, undefined])));
   return [
     data.hasScans && data.log && picker('source', 'Show', [['requests', 'Requests in the log']], 'Stored objects'),
     distinct([...labels.map(([key]) => key), ...named]).map(([key]) =>
       picker(LABEL_PREFIX + key, key, distinct(labels.map(([each, value]) => (each === key ? value : undefined)))),
     ),
     picker('cluster', 'Cluster', distinct(data.clusters.map(({ name }) => name))),
-    data.hasScans && picker('namespace', 'Namespace', distinct(findings.map(({ namespace }) => namespace))),
+    picker('namespace', 'Namespace', namespaces),
     picker('policy', 'Policy', distinct(data.policies.map(({ name }) => name))),
     button('Clear filters', clear, { id: 'clear', class: 'plain' }),
   ];

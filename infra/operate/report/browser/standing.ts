@@ -1,62 +1,45 @@
-// How the fleet stands, in a sentence and four figures.
+// What was found, in a sentence and four figures.
 
-import type { PageCluster } from './data.ts';
-import { badge, box, type Child, count, element, legend, note, type Tone } from './dom.ts';
-import { exceptionsIn, expiryOf } from './exceptions.ts';
-import { hasErrors, isKnown, openIn, sum, totalIn, type View, WORDS } from './view.ts';
+import { openIn } from '../model/counts.ts';
+import { count } from '../model/words.ts';
+import { box, type Child, element, note } from './dom.ts';
+import { lacksNamespaces, type View, WORDS } from './view.ts';
 
 export function standing(view: View): Child {
-  const { clusters, source, data } = view;
-  if (clusters.length === 0) return element('h2', { class: 'headline' }, 'No cluster matches these filters');
-  const words = WORDS[source];
-  const total = sum(clusters.map((cluster) => totalIn(view, cluster)));
-  const tones = clusters.map((cluster) => toneOf(view, cluster));
-  const having = (tone: Tone): number => tones.filter((each) => each === tone).length;
-  const shares: [Tone, string][] = [
-    ['good', 'clean'],
-    ['warn', 'with warnings only'],
-    ['bad', source === 'scans' ? 'with refusals' : 'with denials'],
-    ['unknown', 'unknown'],
-  ];
-  const shown = shares.filter(([tone]) => having(tone) > 0);
-  const expiring = exceptionsIn(view).filter((exception) => expiryOf(exception, data) === 'expiring').length;
-  const unseen = clusters.filter((cluster) => !isKnown(view, cluster)).length;
-  const unguarded = clusters.filter(({ scan }) => ['stale', 'missing'].includes(scan.webhooks?.state ?? '')).length;
+  const { clusters, source, data, found, requests, filters } = view;
+  if (clusters.length === 0) return undefined;
+  const isStored = source === 'scans';
+  if (!isStored && lacksNamespaces(view)) {
+    return note(
+      'The log has too many namespaces to keep apart here. "pratique report -n" counts those that it is given.',
+    );
+  }
+  const headline = isStored
+    ? `${count(openIn(found), 'open finding')} in ${count(clusters.filter((each) => openIn(each.found) > 0).length)} of ${count(clusters.length, 'cluster')}`
+    : `${count(requests.denied)} of ${count(requests.decisions, 'request')} denied`;
+  const expiring = view.exceptions.filter(({ status }) => status === 'expiring').length;
+  const reopened = view.exceptions.reduce((total, each) => total + each.reopened, 0);
+  const unseen = clusters.filter(({ cluster }) => cluster.scan.status !== 'complete').length;
+  const unjudged = clusters.filter((each) => (isStored ? each.foundBy : each.requestsBy).size === 0).length;
   const doubts = [
-    unseen > 0 && `${count(unseen, 'cluster')} with no ${source === 'scans' ? 'complete, recent scan' : 'review'}`,
-    unguarded > 0 && `${count(unguarded, 'cluster')} with a stale or missing webhook configuration`,
+    isStored && unseen > 0 && `${count(unseen, 'cluster')} with no complete, recent scan`,
+    (filters.policy !== undefined || !isStored) &&
+      unjudged > 0 &&
+      `${count(unjudged, 'cluster')} in which ${filters.policy === undefined ? 'nothing was' : `${filters.policy} was not`} evaluated`,
+    !isStored && requests.unjudged > 0 && `${count(requests.unjudged, 'request')} on which a policy failed`,
   ].filter(Boolean);
-  const verb = having('good') === 1 ? 'has' : 'have';
   return [
-    element(
-      'h2',
-      { class: 'headline' },
-      `${count(having('good'))} of ${count(clusters.length, 'cluster')} ${verb} no open ${words.noun}`,
-    ),
-    element(
-      'div',
-      { class: 'shares', 'aria-hidden': 'true' },
-      shown.map(([tone]) => element('i', { class: `fill ${tone}`, style: `flex: ${having(tone)}` })),
-    ),
-    legend(shown.map(([tone, text]) => badge(tone, `${count(having(tone))} ${text}`))),
+    element('h2', { class: 'summary' }, headline),
     box(
       'figures',
-      figure(total.deny, words.deny),
-      figure(total.warn + total.audit, words.flagged),
-      figure(total.excepted, 'under an exception'),
+      figure(isStored ? found.deny : requests.denied, WORDS[source].deny),
+      figure(isStored ? found.warn + found.audit : requests.flagged, WORDS[source].flagged),
+      figure(isStored ? found.excepted : requests.excepted, 'under an exception'),
       data.hasProject && figure(expiring, `${expiring === 1 ? 'exception' : 'exceptions'} expiring`),
     ),
-    doubts.length > 0 && note(element('strong', {}, 'Needs attention: '), `${doubts.join(', and ')}.`),
+    isStored && reopened > 0 && note(`The open ones include ${count(reopened)} whose exception has ended.`),
+    doubts.length > 0 && note(element('strong', {}, 'There may be more: '), `${doubts.join(', and ')}.`),
   ];
-}
-
-function toneOf(view: View, cluster: PageCluster): Tone {
-  const total = totalIn(view, cluster);
-  if (view.source === 'scans' && cluster.scan.status === 'unknown') return 'unknown';
-  if (total.deny > 0) return 'bad';
-  if (!isKnown(view, cluster)) return 'unknown';
-  if (openIn(total) > 0) return 'warn';
-  return hasErrors(view, cluster, view.policy) ? 'unknown' : 'good';
 }
 
 function figure(value: number, label: string): HTMLElement {

@@ -1,7 +1,7 @@
-import type { PageCluster, PageData } from './data.ts';
-import { DAY_MS, formatMinute } from './data.ts';
-import { box, type Child, count, element, heading, legend, note, table } from './dom.ts';
-import { sum, type View, WORDS } from './view.ts';
+import { AGES } from '../model/trend.ts';
+import { count, formatMinute, formatSpan } from '../model/words.ts';
+import { box, type Child, element, heading, legend, note, table } from './dom.ts';
+import { lacksNamespaces, type View, WORDS } from './view.ts';
 
 interface Bar {
   label: string;
@@ -14,43 +14,43 @@ interface Bar {
 const TONES = ['bad', 'warn', 'quiet'];
 
 export function trend(view: View): Child {
-  if (view.source === 'requests') return requestTrend(view.data);
-  const bars = daysOf(view.clusters);
-  const { deny, flagged } = WORDS.scans;
-  const [first, last] = [bars[0], bars.at(-1)].map((bar) => (bar?.values[0] ?? 0) + (bar?.values[1] ?? 0));
-  const change = (last ?? 0) - (first ?? 0);
+  if (view.clusters.length === 0) return undefined;
+  if (view.source === 'requests') return requestTrend(view);
+  if (!view.trend) return ages(view);
+  const { days, change } = view.trend;
+  const bars = days.map(({ day, deny, warn, audit, excepted, unknown }) => ({
+    label: day,
+    values: [deny, warn + audit, excepted],
+    unknown,
+  }));
   const summary = change === 0 ? 'No change' : `${count(Math.abs(change))} ${change < 0 ? 'fewer' : 'more'} open`;
   return [
     heading('Findings over time', bars.length > 1 && note(`${summary} since ${bars[0]?.label}`)),
-    chart('Findings by day', bars, [deny, flagged, 'excepted']),
-    (view.namespace ?? view.policy) !== undefined && note('The trend counts every namespace and policy.'),
+    chart('Findings by day', bars, [WORDS.scans.deny, WORDS.scans.flagged, 'excepted']),
+    days.some(({ unknown }) => unknown > 0) &&
+      note('A cluster counts as it last was, and before its first complete scan as it was then.'),
   ];
 }
 
-export function requestTrend({ log }: PageData): Child {
-  if (!log) return undefined;
-  const bars = log.periods.map(({ start, denied, flagged }) => ({
-    label: formatMinute(start),
-    values: [denied, flagged],
-  }));
+function ages(view: View): Child {
   return [
-    heading('Denials over time', note(`The whole log, by ${log.period}`)),
+    heading('Open findings, by age'),
+    box(
+      'figures',
+      AGES.map(({ label }, index) => element('p', {}, element('b', {}, count(view.ages[index] ?? 0)), label)),
+    ),
+    note('Scans keep the counts of earlier days only for whole clusters, so this part has no trend.'),
+  ];
+}
+
+export function requestTrend(view: View): Child {
+  const { data, periods } = view;
+  if (!data.log || periods.length === 0 || lacksNamespaces(view)) return undefined;
+  const bars = periods.map(({ start, denied, flagged }) => ({ label: formatMinute(start), values: [denied, flagged] }));
+  return [
+    heading('Denials over time', note(`Each bar is ${formatSpan(data.log.periodMs / 1000)}`)),
     chart('Requests by period', bars, [WORDS.requests.deny, WORDS.requests.flagged]),
   ];
-}
-
-/** On a day without a scan, a cluster counts as it last was, so that a missed scan is not taken for progress. */
-function daysOf(clusters: readonly PageCluster[]): Bar[] {
-  const days = [...new Set(clusters.flatMap(({ scan }) => scan.history.map(({ day }) => day)))].sort();
-  const bars: Bar[] = [];
-  for (let time = Date.parse(days[0] ?? ''); time <= Date.parse(days.at(-1) ?? ''); time += DAY_MS) {
-    const label = new Date(time).toISOString().slice(0, 10);
-    const entries = clusters.map(({ scan }) => scan.history.findLast(({ day }) => day <= label));
-    const { deny, warn, audit, excepted } = sum(entries);
-    const unknown = entries.filter((entry) => entry?.status !== 'complete').length;
-    bars.push({ label, values: [deny, warn + audit, excepted], unknown });
-  }
-  return bars;
 }
 
 function chart(title: string, bars: readonly Bar[], series: readonly string[]): Child {

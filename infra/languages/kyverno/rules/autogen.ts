@@ -3,7 +3,7 @@
 import { isRecord } from '../../../../lib/json/json.ts';
 import { WORKLOADS, workloadCalled } from '../../../../lib/kubernetes/pod-spec.ts';
 import { isCondition, readKey } from '../../../../lib/languages/kyverno/rules/anchors.ts';
-import type { Changes, ResourceFilter, ResourceFilters, RuleSpec } from './documents.ts';
+import type { Changes, ResourceFilters, RuleSpec } from './documents.ts';
 import { filtersIn, parseKind } from './matching.ts';
 
 const ANNOTATION = 'pod-policies.kyverno.io/autogen-controllers';
@@ -77,9 +77,13 @@ function copyFor(rule: RuleSpec, path: string, kinds: string[]): RuleSpec {
   if (validate?.pattern) validate.pattern = nested(validate.pattern, path);
   if (validate?.anyPattern) validate.anyPattern = validate.anyPattern.map((pattern) => nested(pattern, path));
   nestChanges(mutate);
-  const isForPods = ({ resources }: ResourceFilter): boolean => hasPod(resources?.kinds);
-  for (const { resources } of [match, exclude].flatMap(filtersIn).filter(isForPods))
-    Object.assign(resources as object, { kinds });
+  for (const filters of [match, exclude]) {
+    // Kyverno's copy for CronJobs takes over every filter of a list, whichever kinds that named.
+    const takesAll = path !== 'spec.template' && Boolean(filters?.any?.length || filters?.all?.length);
+    for (const filter of filtersIn(filters))
+      if (takesAll || hasPod(filter.resources?.kinds))
+        filter.resources = Object.assign(filter.resources ?? {}, { kinds });
+  }
   // The rule itself already judges the other kinds that it names.
   if (match.any)
     match.any = match.any.filter(({ resources }) => !resources?.kinds?.length || resources.kinds === kinds);

@@ -3,7 +3,7 @@ import type { KubernetesObject } from '../../../kubernetes/types.ts';
 import { type PureMutator, Refusal } from '../../../policy/policy.ts';
 import { once } from '../../../support/remembered.ts';
 import { Fault } from '../../native/faults.ts';
-import { sparingJobTemplate } from '../../native/fixed-fields.ts';
+import { sparingJobTemplate, sparingPodSpec } from '../../native/fixed-fields.ts';
 import { applyMutation, type MutatingLogic } from '../../native/mutating.ts';
 import { evaluateAnnotations, meetsConditions, publishAnnotations } from '../../native/steps.ts';
 import { type Review, settleReview } from '../review.ts';
@@ -39,9 +39,10 @@ function mutateRequest(logic: CelMutation, review: Review, autogen: boolean): Ku
   const mutateAny = (each: AdmissionRequest): KubernetesObject =>
     autogen ? mutateTemplate(each, mutateObject) : mutateObject(each);
   const stored = request.oldObject as KubernetesObject;
-  return sparingJobTemplate(request, mutateAny(request), () =>
+  const mutated = sparingJobTemplate(request, mutateAny(request), () =>
     mutateAny({ ...request, operation: 'CREATE', object: stored, oldObject: null }),
   );
+  return review.context.treatsUpdateAsEdit ? mutated : sparingPodSpec(request, mutated);
 }
 
 /** Kyverno keeps all of a policy's mutations or none, works out each variable once, and passes plain JSON between them. */

@@ -39,14 +39,16 @@ function apply(object: JsonObject, operation: Operation): JsonObject {
     return isRecord(edited) ? (edited as JsonObject) : fail();
   };
   if (op === 'test') return equalJson(read(path) ?? null, value) ? object : fail();
-  const parent = stepsOf(path).slice(0, -1).reduce<Json | undefined>(childOf, object);
-  if (op === 'remove' && Array.isArray(parent) && Number.isNaN(indexOf(stepsOf(path).at(-1) ?? '', 0))) fail();
+  const parentIn = (root: JsonObject): Json | undefined =>
+    stepsOf(path).slice(0, -1).reduce<Json | undefined>(childOf, root);
+  if (op === 'remove' && Array.isArray(parentIn(object)) && Number.isNaN(indexOf(stepsOf(path).at(-1) ?? '', 0)))
+    fail();
   if (op === 'remove') return read(path) === undefined ? object : write(object, path, op, null);
   if (op === 'add' || op === 'replace') return write(object, path, op, value);
   const source = read(from);
-  return source === undefined || parent === undefined
-    ? fail()
-    : write(op === 'move' ? write(object, from, 'remove', null) : object, path, 'add', source);
+  if (source === undefined) return fail();
+  const rest = op === 'move' ? write(object, from, 'remove', null) : object;
+  return parentIn(rest) === undefined ? fail() : write(rest, path, 'add', source);
 }
 
 /** NaN for a step that is no index. */

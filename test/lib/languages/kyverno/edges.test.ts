@@ -166,6 +166,7 @@ test('whole numbers, a bare [], empty blocks, computed patches, loose YAML and r
   assert.deepEqual(await deniers(workload('Deployment', pod().spec)), ['blocks']);
   assert.equal((await mutated(bad)).data.tier, '3.0');
   assert.equal((await mutated(pod('web'))).spec.hostname, 'web');
+  assert.deepEqual(await mutated(pod(), { operation: 'UPDATE', oldObject: pod() }), pod());
 });
 
 test('a custom resource is read with no CRD, and the functions of resource have lower-case names too', async () => {

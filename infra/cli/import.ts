@@ -1,58 +1,59 @@
 import { resolve } from 'node:path';
-import { Option } from 'commander';
 import type { Unstructured } from '../../lib/kubernetes/types.ts';
 import { Diagnostics, UserError } from '../input/diagnostics.ts';
 import { withProjectLock } from '../input/lock.ts';
 import { connect } from '../kubernetes/kubeconfig/connect.ts';
+import type { Origin } from '../languages/migration.ts';
 import { readManifests } from '../offline/check/inputs.ts';
-import { assess, type Item, isTaken } from '../operate/import/assess.ts';
-import { gather } from '../operate/import/gather.ts';
-import { dumpOrigin, liveOrigin, type Origin } from '../operate/import/origin.ts';
-import { waitingForState, writeImport } from '../operate/import/write.ts';
+import { type Comparison, compare } from '../operate/import/changes.ts';
+import { ProjectDocuments } from '../operate/import/documents.ts';
+import { type Found, gather } from '../operate/import/gather.ts';
+import { layOut } from '../operate/import/layout.ts';
+import { dumpOrigin, liveOrigin } from '../operate/import/origin.ts';
+import { formatRows, type Row, rowsOf } from '../operate/import/rows.ts';
+import { editsFor, writeImport } from '../operate/import/write.ts';
 import { findCluster } from '../project/find-cluster.ts';
 import type { ClusterEntry } from '../project/fleet-schema.ts';
 import { loadProject } from '../project/load.ts';
 import type { Project } from '../project/project.ts';
+import { isFleetWide, selectClusters } from '../project/select-clusters.ts';
 import { printable } from '../terminal/output.ts';
-import { tableLines } from '../terminal/table.ts';
-import { firstFew, plural } from '../terminal/words.ts';
-import { contextToWrite } from './cluster-options.ts';
-import { type Command, collect, projectDirOf } from './command.ts';
+import { type ClusterResult, sideBySide } from '../terminal/side-by-side.ts';
+import { plural } from '../terminal/words.ts';
+import {
+  type ClusterOptions,
+  contextToWrite,
+  oneClusterOption,
+  printFailures,
+  withKubeconfigOptions,
+} from './cluster-options.ts';
+import { type Command, collect, EXIT, projectDirOf } from './command.ts';
 
-interface Options {
-  cluster?: string;
+interface Options extends ClusterOptions {
   file?: string[];
-  kubeconfig?: string;
-  context?: string;
   exceptionsFrom?: string[];
+  update?: boolean;
   dryRun?: boolean;
   output: 'text' | 'json';
 }
 
-const STATUSES = {
-  runs: 'runs as it is',
-  'needs-state': 'needs state',
-  'cannot-run': 'cannot run',
-  'not-trusted': 'not trusted',
-};
+type Reading = ClusterResult<ClusterEntry, Found[]>;
 
 export function register(program: Command): void {
-  program
-    .command('import')
-    .description("copy a cluster's policies, exceptions and params into policies/")
-    .option('--cluster <name>', 'the cluster that they come from and will apply to, unless the fleet has only one')
+  withKubeconfigOptions(program.command('import'))
+    .description("copy the clusters' policies, exceptions and settings into policies/")
     .addOption(
-      new Option('-f, --file <path>', 'a dump of the cluster, a folder of them, or - for stdin; repeatable')
+      oneClusterOption('-f, --file <path>', 'a dump of the cluster, a folder of them, or - for stdin; repeatable')
         .argParser(collect)
         .conflicts(['kubeconfig', 'context']),
     )
-    .option('--kubeconfig <file>', 'the kubeconfig (default: $KUBECONFIG, or ~/.kube/config)')
-    .option('--context <name>', "its context (default: the cluster's own, or its name)")
     .option('--exceptions-from <namespace>', 'take the exceptions of this namespace; repeatable', collect)
+    .option('--update', 'also take what has changed or gone since the last import')
     .option('--dry-run', 'print the table, and write nothing')
     .outputs('text', 'json')
     .examples(
-      'pratique import --cluster prod-eu --exceptions-from kyverno',
+      'pratique import --all --exceptions-from kyverno',
+      'pratique import --all --update',
       'pratique import --cluster prod-eu -f dump.yaml --dry-run',
     )
     .action(importPolicies);
@@ -66,52 +67,55 @@ async function originOf({ fleet }: Project, cluster: ClusterEntry, options: Opti
     return dumpOrigin(objects.filter(({ metadata }) => metadata?.name));
   }
   const { client, description } = await connect(contextToWrite(fleet.value, cluster, options));
-  console.error(`Reading ${printable(description)} as ${cluster.name}`);
+  if (!isFleetWide(options)) console.error(`Reading ${printable(description)} as ${cluster.name}`);
   return liveOrigin(client);
 }
 
 async function importPolicies(options: Options, command: Command): Promise<void> {
-  const dir = resolve(projectDirOf(command));
-  const before = await loadProject(dir);
-  const source = findCluster(before.fleet, options.cluster);
-  const found = await gather(await originOf(before, source, options), source.name);
-  if (found.length === 0)
+  const project = await loadProject(resolve(projectDirOf(command)));
+  const clusters = selectClusters(project.fleet, options);
+  const read = async (cluster: ClusterEntry): Promise<Found[]> => gather(await originOf(project, cluster, options));
+  const [only] = clusters as [ClusterEntry];
+  const isSet = isFleetWide(options);
+  const readings: Reading[] = isSet
+    ? await sideBySide(clusters, 'Reading', read)
+    : [{ cluster: only, value: await read(only) }];
+  if (!readings.some(({ value }) => value?.length)) {
+    printFailures(readings);
     throw new UserError('found no policies to import', 'check the context, or the kinds in the dump');
-  const trusted = (options.exceptionsFrom ?? []).flatMap((names) => names.split(','));
-  await withProjectLock(dir, async () => {
-    const project = await loadProject(dir);
-    const cluster = findCluster(project.fleet, source.name);
-    const assessment = await assess(found, project, cluster.name, trusted);
-    if (!options.dryRun) writeImport(assessment, project, cluster);
-    const { items, files } = assessment;
-    const objects = items.map(({ object: { kind, metadata }, status, reason, ...item }) => {
-      return {
-        kind,
-        namespace: metadata.namespace,
-        name: metadata.name,
-        status,
-        reason,
-        file: isTaken({ status }) ? item.file : undefined,
-      };
-    });
-    console.log(options.output === 'json' ? JSON.stringify({ cluster: cluster.name, objects }, null, 2) : table(items));
-    console.error(
-      `\n${options.dryRun ? 'Would write' : 'Wrote'} ${plural(files.size, 'file')}. What is imported applies to ${cluster.name} alone, until you widen its entry in fleet.yaml.`,
-    );
-    const waiting = [...waitingForState(items, project, cluster)];
-    if (waiting.length > 0)
-      console.error(
-        `Not in force until you give ${cluster.name} "state" and import again: ${printable(firstFew(waiting))}`,
-      );
-  });
+  }
+  const { rows, written } = await withProjectLock(project.dir, () => take(project.dir, readings, options));
+  const reports = readings.map(({ cluster: { name }, failure }) => ({
+    cluster: name,
+    objects: rows.get(name),
+    error: failure?.message,
+  }));
+  const json = isSet ? { clusters: reports.map((report) => ({ name: report.cluster, ...report })) } : reports[0];
+  console.log(options.output === 'json' ? JSON.stringify(json, null, 2) : formatRows(rows, isSet));
+  const short = [...rows].filter(([, own]) => own.some(({ leftOut }) => leftOut)).map(([name]) => name);
+  console.error(`\n${options.dryRun ? 'Would change' : 'Changed'} ${plural(written, 'file')} under policies/.`);
+  if (short.length > 0) {
+    console.error(`Something was left out for ${short.join(', ')}.`);
+    process.exitCode = EXIT.denied;
+  }
+  printFailures(readings);
 }
 
-function table(items: readonly Item[]): string {
-  const order = Object.keys(STATUSES);
-  const rows = items
-    .toSorted((a, b) => order.indexOf(a.status) - order.indexOf(b.status))
-    .map(({ object: { kind, metadata }, status, reason = '' }) => {
-      return [kind, [metadata.namespace, metadata.name].filter(Boolean).join('/'), STATUSES[status], reason];
-    });
-  return tableLines([['KIND', 'NAME', 'STATUS', 'WHY'], ...rows]).join('\n');
+/** Loads the project again, since another command may have changed it while the clusters were read. */
+async function take(
+  dir: string,
+  readings: readonly Reading[],
+  { exceptionsFrom = [], update = false, dryRun }: Options,
+): Promise<{ rows: Map<string, Row[]>; written: number }> {
+  const documents = new ProjectDocuments(await loadProject(dir));
+  const trusted = exceptionsFrom.flatMap((names) => names.split(','));
+  const comparisons: Comparison[] = [];
+  for (const { cluster, value: found } of readings) {
+    const entry = findCluster(documents.project.fleet, cluster.name);
+    if (found) comparisons.push(await compare(found, documents, entry, (namespace) => trusted.includes(namespace)));
+  }
+  const layout = layOut(documents, comparisons, update);
+  const written = editsFor(layout, documents).size;
+  if (!dryRun) await writeImport(layout, documents);
+  return { rows: new Map(comparisons.map((each) => [each.cluster.name, rowsOf(each, layout, update)])), written };
 }

@@ -36,6 +36,7 @@ export interface RunTime {
   'lib/languages/native/json-patch': typeof import('../../lib/languages/native/json-patch.ts');
   'lib/languages/native/list-keys': typeof import('../../lib/languages/native/list-keys.ts');
   'lib/languages/native/mutating': typeof import('../../lib/languages/native/mutating.ts');
+  'lib/languages/native/narrowed': typeof import('../../lib/languages/native/narrowed.ts');
   'lib/languages/native/params': typeof import('../../lib/languages/native/params.ts');
   'lib/languages/native/round-trip': typeof import('../../lib/languages/native/round-trip.ts');
   'lib/languages/native/schemas': typeof import('../../lib/languages/native/schemas.ts');
@@ -43,6 +44,7 @@ export interface RunTime {
   'lib/languages/native/steps': typeof import('../../lib/languages/native/steps.ts');
   'lib/languages/native/to-json': typeof import('../../lib/languages/native/to-json.ts');
   'lib/languages/native/validating': typeof import('../../lib/languages/native/validating.ts');
+  'lib/languages/native/webhook-conditions': typeof import('../../lib/languages/native/webhook-conditions.ts');
   'lib/policies/pod-security/app-armor': typeof import('../../lib/policies/pod-security/app-armor.ts');
   'lib/policies/pod-security/baseline-capabilities': typeof import('../../lib/policies/pod-security/baseline-capabilities.ts');
   'lib/policies/pod-security/baseline-seccomp': typeof import('../../lib/policies/pod-security/baseline-seccomp.ts');

@@ -90,6 +90,12 @@ export interface CatalogPolicy extends Contact {
 }
 
 export interface PolicyInstance {
+  /** The object that it comes from, where it comes from one. */
+  at?: Position;
+  /** Where its documents hold, if not in every cluster. */
+  clusters?: readonly string[];
+  /** It applies only under a `policies:` entry, although others of its name need none. */
+  listedOnly?: boolean;
   /** What the build needs to know without running it. */
   traits: Pick<Policy | Generation, 'phase'> &
     Pick<Policy, 'match' | 'paramsSchema' | 'anyKind' | 'checks'> &

@@ -1,8 +1,10 @@
 // What a language gives to those who move from its own engine: `pratique test` for that engine's test files, and
 // `pratique import` for a cluster's objects.
 
+import type { Enforcement } from '../../lib/fleet/definition.ts';
 import type { KindInfo } from '../../lib/kubernetes/registry/kinds.ts';
 import type { AdmissionRequest } from '../../lib/kubernetes/request.ts';
+import { groupOf } from '../../lib/kubernetes/resources.ts';
 import type { LabelSelector } from '../../lib/kubernetes/selector.ts';
 import type { KubernetesObject, Unstructured } from '../../lib/kubernetes/types.ts';
 import type { Context, Policy } from '../../lib/policy/policy.ts';
@@ -49,17 +51,64 @@ export interface TestResult {
   policies: string[];
 }
 
+/** A live cluster, or a dump of one. */
+export interface Origin {
+  /** All objects of these kinds in one API group. */
+  list(group: string, kinds: readonly string[] | 'any'): Promise<Unstructured[]>;
+  find(query: ParamQuery): Promise<Unstructured[]>;
+}
+
+/**
+ * A `part`, such as a template, serves policies and has no name in the fleet file. An `exception` is taken only from a
+ * trusted namespace.
+ */
+export type Role = 'policy' | 'part' | 'exception' | 'setting';
+
+/** What lets more in must never spread to another cluster. */
+export function loosens(role: Role | undefined): boolean {
+  return role === 'exception' || role === 'setting';
+}
+
+/** What a `policies:` entry can say in place of a document. */
+export interface EntrySettings {
+  enforcement: Enforcement;
+  params?: object;
+}
+
+/** The group of the documents that hold what an engine kept in its configuration. */
+export const SETTINGS_GROUP = 'settings.pratique';
+
+export interface EngineSettings {
+  object?: Unstructured;
+  /** What could not be carried over. */
+  omitted?: string;
+}
+
 /** `import` lists the language's `kinds`, and then judges what it found by loading it. */
 export interface Importer {
-  /**
-   * An `exception` is taken only from a trusted namespace, and gets the annotation `CLUSTERS_ANNOTATION`, which its
-   * language must heed. Undefined leaves an object out.
-   */
-  roleOf(object: Unstructured): 'policy' | 'exception' | undefined;
-  /** Whether an object that is no exception also holds only in its own cluster, and so gets that annotation. */
-  isPerCluster?(object: Unstructured): boolean;
-  /** The objects that it takes as params, which are imported with it. `all` is what was found of the language. */
+  /** Undefined leaves an object out. */
+  roleOf(object: Unstructured): Role | undefined;
+  /** The objects that it reads at admission as params. `all` is what was found of the language. */
   paramsOf(object: Unstructured, all: readonly Unstructured[]): ParamQuery[];
+  /** All of it that bears on a verdict. Two objects with equal essences are the same. */
+  essenceOf(object: Unstructured): object;
+  /** With these, copies that differ only in what an entry can say share one file. */
+  entries?: {
+    /** Undefined where no entry could stand for its action, as when its rules differ in theirs. */
+    read(object: Unstructured): EntrySettings | undefined;
+    write(object: Unstructured, settings: EntrySettings): Unstructured;
+    /** Whether this object changes the actions of others, which an entry would undo. */
+    overrides?(object: Unstructured): boolean;
+  };
+  settingsIn?(origin: Origin): Promise<EngineSettings>;
+}
+
+/** The object with only the labels and annotations whose keys fit `marks`, or are our own. */
+export function essenceOf({ apiVersion: _, metadata, ...body }: Unstructured, marks?: RegExp): Record<string, unknown> {
+  const kept = Object.entries({ ...metadata.labels, ...metadata.annotations }).filter(
+    ([key]) => marks?.test(key) || (key.startsWith('pratique/') && key !== CLUSTERS_ANNOTATION),
+  );
+  return { ...body, marks: Object.fromEntries(kept), created: metadata.creationTimestamp };
 }
 
 export interface ParamQuery {
@@ -71,11 +120,19 @@ export interface ParamQuery {
   labelSelector?: LabelSelector;
 }
 
-/** On an exception: the names of the clusters where it holds, with commas between. Without it, all. */
+/** On any document: the names of the clusters where it holds, with commas between. Without it, all. */
 export const CLUSTERS_ANNOTATION = 'pratique/clusters';
 
-export function clustersOf({ metadata }: { metadata: object }): string[] | undefined {
-  const names = (metadata as KubernetesObject['metadata']).annotations?.[CLUSTERS_ANNOTATION];
+type Typed = Pick<KubernetesObject, 'apiVersion' | 'kind'>;
+
+/** The same in every version. No schema need have seen the document. */
+export function identityOf(document: Typed): string {
+  const { namespace = '', name } = (document as Partial<KubernetesObject>).metadata ?? {};
+  return [groupOf(document.apiVersion), document.kind, namespace, name].join('/');
+}
+
+export function clustersOf(document: Typed): string[] | undefined {
+  const names = (document as Partial<KubernetesObject>).metadata?.annotations?.[CLUSTERS_ANNOTATION];
   return names === undefined
     ? undefined
     : String(names)

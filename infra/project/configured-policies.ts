@@ -1,12 +1,13 @@
 import type { Cluster, PolicySettings } from '../../lib/fleet/definition.ts';
+import { holdsIn } from '../../lib/fleet/exceptions.ts';
 import { matchUnder } from '../../lib/fleet/settings.ts';
-import { matchesSelector } from '../../lib/kubernetes/selector.ts';
 import type { Match } from '../../lib/policy/match.ts';
 import { matchesPodCreation } from '../../lib/policy/workloads.ts';
 import { didYouMean, type Position } from '../input/diagnostics.ts';
 import { checkSchema } from '../input/schema.ts';
 import { type Source, sourceOf } from '../input/source.ts';
 import type { CatalogPolicy, EntryContext, PolicyInstance } from '../languages/language.ts';
+import { CLUSTERS_ANNOTATION } from '../languages/migration.ts';
 import { describeContact } from './catalog/contacts.ts';
 import type { FleetFile, PolicyEntry } from './fleet-schema.ts';
 
@@ -21,7 +22,7 @@ export interface ConfiguredPolicy {
 }
 
 export function appliesTo({ settings }: ConfiguredPolicy, cluster: Cluster): boolean {
-  return matchesSelector(settings.clusterSelector, cluster.labels);
+  return holdsIn(settings, cluster);
 }
 
 /** What is in force, in the order that mutators run: the entries as listed, then the rest by name. */
@@ -36,6 +37,11 @@ export function configurePolicies(
     const entry = fleet.child<PolicyEntry>('policies', index);
     const policy = catalog.get(name);
     if (!policy) diagnostics.error(entry.at('name'), `no policy named "${name}"`, didYouMean(name, catalog.keys()));
+    const names = context.clusters.map((cluster) => cluster.name);
+    for (const [i, cluster] of entry.value.clusters?.entries() ?? []) {
+      if (names.includes(cluster)) continue;
+      diagnostics.error(entry.at('clusters', i), `no cluster named "${cluster}"`, didYouMean(cluster, names));
+    }
     return policy ? underEntry(policy, entry, context) : [];
   });
   const unlisted = [...catalog.values()]
@@ -43,7 +49,7 @@ export function configurePolicies(
     .sort((a, b) => (a.name < b.name ? -1 : 1))
     .flatMap((policy) =>
       underEntry(
-        policy,
+        { ...policy, instances: policy.instances.filter(({ listedOnly }) => !listedOnly) },
         sourceOf({ name: policy.name }, () => policy.at ?? fleet.at()),
         context,
       ),
@@ -68,7 +74,14 @@ function underEntry(policy: CatalogPolicy, entry: Source<PolicyEntry>, context: 
   const workloads =
     given.workloads ??
     ((given.match || given.objectSelector) && policy.instances.some(isTemplateCheck) ? true : undefined);
-  const instances = policy.instances.filter((each) =>
+  const selected = context.clusters.filter((cluster) => holdsIn(given, cluster)).map((cluster) => cluster.name);
+  const present = policy.instances.filter(({ clusters }) => clusters?.some((each) => selected.includes(each)) ?? true);
+  if (present.length === 0 && policy.instances.length > 0) {
+    const help = `see the annotation ${CLUSTERS_ANNOTATION} of the policy`;
+    diagnostics.warn(entry.at('name'), `"${name}" is for none of the clusters that this entry selects`, help);
+    return [];
+  }
+  const instances = present.filter((each) =>
     isTemplateCheck(each) ? workloads === undefined : !each.autogen || workloads !== false,
   );
   const policies = instances.map((listed) => {
@@ -76,6 +89,7 @@ function underEntry(policy: CatalogPolicy, entry: Source<PolicyEntry>, context: 
     const { traits } = instance;
     const settings = {
       ...given,
+      clusters: instance.clusters?.filter((each) => selected.includes(each)) ?? given.clusters,
       workloads,
       params: entry.value.params,
       contact: describeContact({ owner, link }),

@@ -1,7 +1,6 @@
 import { join } from 'node:path';
 import { type Document, isAlias, isMap, isSeq, parseDocument, type YAMLMap, type YAMLSeq } from 'yaml';
 import type { Credential } from '../../lib/fleet/definition.ts';
-import type { Labels } from '../../lib/kubernetes/selector.ts';
 import { UserError } from '../input/diagnostics.ts';
 import { readText } from '../input/files.ts';
 import { replaceFile } from '../input/replace-file.ts';
@@ -36,23 +35,21 @@ export class FleetEditor {
     credentials.items = credentials.items.filter((_, position) => kept.includes(current[position] as Credential));
   }
 
-  /** `labels` are all that the cluster is to have. */
-  setLabels(index: number, labels: Labels): void {
-    const cluster = this.#cluster(index, 'labels');
-    const own = cluster.get('labels', true);
-    if (!isMap(own)) cluster.set('labels', this.#document.createNode(labels));
-    else if (own.anchor)
-      throw new UserError("this cluster's labels are a YAML anchor, which other clusters share", 'write them in place');
-    else for (const [key, value] of Object.entries(labels)) if (own.get(key) !== value) own.set(key, value);
-  }
-
   addPolicy(entry: PolicyEntry): void {
     const node = this.#document.createNode(entry, { aliasDuplicateObjects: false });
+    const clusters = node.get('clusters', true);
+    if (isSeq(clusters)) clusters.flow = true;
     const policies = this.#document.get('policies', true);
     if (isAlias(policies))
       throw new UserError('cannot edit "policies" where it comes from an anchor', 'write the list in place');
     if (isSeq(policies) && policies.items.length > 0) policies.add(node);
     else this.#document.set('policies', this.#document.createNode([node]));
+  }
+
+  /** Removes every entry of this name. */
+  removePolicy(name: string): void {
+    const policies = this.#document.get('policies', true);
+    if (isSeq(policies)) policies.items = policies.items.filter((item) => !isMap(item) || item.get('name') !== name);
   }
 
   save(): void {

@@ -169,6 +169,7 @@ export const policyEntrySchema: JsonSchema = mapping(
   {
     name: policyName,
     params: { type: 'object' },
+    clusters: someOf(text),
     clusterSelector: labelSelector,
     namespaceSelector: labelSelector,
     objectSelector: labelSelector,

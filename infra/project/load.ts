@@ -20,7 +20,8 @@ export async function loadProject(folder: string, options?: LoadOptions): Promis
   const dir = existsSync(folder) ? realpathSync(folder) : resolve(folder);
   const diagnostics = new Diagnostics();
   const fleet = readFleetFile(dir, diagnostics);
-  const { catalog, crds, authorizers: custom, inputs } = await readPolicyFolder(dir, diagnostics, options);
+  const names = fleet.value.clusters.map(({ name }) => name);
+  const { catalog, crds, authorizers: custom, inputs } = await readPolicyFolder(dir, names, diagnostics, options);
   // A policy that failed to load would come up again as an unknown name.
   if (diagnostics.all.some(({ severity, at }) => severity === 'error' && at?.file !== fleet.at().file))
     diagnostics.throwIfErrors();

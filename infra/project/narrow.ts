@@ -1,5 +1,4 @@
 import { holdsIn } from '../../lib/fleet/exceptions.ts';
-import { matchesSelector } from '../../lib/kubernetes/selector.ts';
 import { appliesTo } from './configured-policies.ts';
 import type { ClusterEntry, Stage } from './fleet-schema.ts';
 import type { Project } from './project.ts';
@@ -14,9 +13,7 @@ export function withClusters(project: Project, clusters: ClusterEntry[]): Projec
 export function asSeenBy(project: Project, clusters: ClusterEntry[]): Project {
   const { value } = project.fleet;
   const exceptions = value.exceptions?.filter((exception) => clusters.some((cluster) => holdsIn(exception, cluster)));
-  const policies = value.policies?.filter(({ clusterSelector }) =>
-    clusters.some(({ labels }) => matchesSelector(clusterSelector, labels)),
-  );
+  const policies = value.policies?.filter((entry) => clusters.some((cluster) => holdsIn(entry, cluster)));
   return { ...project, fleet: { ...project.fleet, value: { ...value, clusters, exceptions, policies } } };
 }
 

@@ -34,6 +34,7 @@ export interface Cluster {
 /** How a `policies:` entry, or a binding, applies a policy. */
 export interface PolicySettings {
   params?: unknown;
+  clusters?: readonly string[];
   clusterSelector?: LabelSelector;
   namespaceSelector?: LabelSelector;
   objectSelector?: LabelSelector;

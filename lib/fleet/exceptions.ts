@@ -12,7 +12,11 @@ export function policiesOf({ policy, policies = [] }: Exception): readonly strin
   return policy === undefined ? policies : [policy, ...policies];
 }
 
-export function holdsIn({ clusters, clusterSelector }: Exception, cluster: Cluster): boolean {
+/** For an exception, or for a policy's settings. */
+export function holdsIn(
+  { clusters, clusterSelector }: Pick<Exception, 'clusters' | 'clusterSelector'>,
+  cluster: Pick<Cluster, 'name' | 'labels'>,
+): boolean {
   return within(clusters, cluster.name) && matchesSelector(clusterSelector, cluster.labels);
 }
 

@@ -1,6 +1,5 @@
 import type { StateSource } from '../cluster/state.ts';
 import { freezeJson } from '../json/json.ts';
-import { matchesSelector } from '../kubernetes/selector.ts';
 import type { Policy } from '../policy/policy.ts';
 import { remembered } from '../support/remembered.ts';
 import { type Cluster, cappedEnforcement, type FleetDefinition, type PolicyWithSettings } from './definition.ts';
@@ -31,7 +30,7 @@ export class Fleet {
   plan(cluster: Cluster, phase: Phase): Plan {
     return remembered(this.#plans[phase], cluster, () => {
       const policies = this.definition.policies.filter(
-        ({ policy, settings }) => policy.phase === phase && matchesSelector(settings.clusterSelector, cluster.labels),
+        ({ policy, settings }) => policy.phase === phase && holdsIn(settings, cluster),
       );
       const inCluster = this.definition.exceptions.filter((exception) => holdsIn(exception, cluster));
       const planned = policies.map((configured): PlannedPolicy => {

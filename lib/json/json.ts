@@ -142,3 +142,11 @@ export function nestsDeeperThan(value: object, levels: number): boolean {
   }
   return false;
 }
+
+/** A copy whose text does not depend on the order in which its keys were written. */
+export function withSortedKeys(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withSortedKeys);
+  if (!isRecord(value)) return value;
+  const keys = Object.keys(value).filter((key) => value[key] !== undefined);
+  return Object.fromEntries(keys.sort().map((key) => [key, withSortedKeys(value[key])]));
+}

@@ -64,7 +64,7 @@ export function withWorkloads(policy: ValidatingPolicy & WorkloadChoice): Valida
   };
 }
 
-export function andThen(found: Violations, next: (violations: Violation[]) => Violations): Violations {
+export function andThen<T, R>(found: T | Promise<T>, next: (value: T) => R | Promise<R>): R | Promise<R> {
   return found instanceof Promise ? found.then(next) : next(found);
 }
 

@@ -105,7 +105,11 @@ describe('ClusterPolicies on a real API server', needsCluster(), () => {
   after(() => Promise.all([served?.stop(), plane?.stop()]));
 
   test('they are imported from the cluster, and run as they are', () =>
-    assert.equal(table.match(/runs as it is/g).length, 5, table));
+    assert.deepEqual(
+      [table.match(/runs as it is/g).length, table.match(/banned +runs on a copy/g).length],
+      [4, 1],
+      table,
+    ));
 
   test('they refuse and warn by the labels of the namespace, with no state', async () => {
     const warned = await trial(podIn('default'));

@@ -5,7 +5,6 @@ import { holdsIn } from '../../../lib/fleet/exceptions.ts';
 import type { Fleet } from '../../../lib/fleet/fleet.ts';
 import { PHASES } from '../../../lib/fleet/plan.ts';
 import { scopesDigest } from '../../../lib/installation/webhook-state.ts';
-import { matchesSelector } from '../../../lib/kubernetes/selector.ts';
 import { remembered } from '../../../lib/support/remembered.ts';
 import { buildReconciler, bundleHandlers } from '../../project/handlers.ts';
 import { instantiate } from '../../project/instantiate.ts';
@@ -74,7 +73,7 @@ export function plansOf(fleet: Fleet): Pick<Build, 'plans' | 'clusters'> {
 function likenessOf({ definition }: Fleet, cluster: Cluster): string {
   return JSON.stringify([
     { ...cluster, name: undefined, labels: undefined, credentials: undefined },
-    definition.policies.map(({ settings }) => Number(matchesSelector(settings.clusterSelector, cluster.labels))),
+    definition.policies.map(({ settings }) => Number(holdsIn(settings, cluster))),
     definition.exceptions.map((exception) => Number(holdsIn(exception, cluster))),
   ]);
 }

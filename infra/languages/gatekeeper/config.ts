@@ -3,19 +3,18 @@
 import type { GroupVersionKind } from '../../../lib/kubernetes/request.ts';
 import { groupOf, type ResourceType } from '../../../lib/kubernetes/resources.ts';
 import { listed } from '../../../lib/kubernetes/rule.ts';
-import type { Criteria, Exclusion } from '../../../lib/languages/gatekeeper/match.ts';
+import type { Criteria } from '../../../lib/languages/gatekeeper/match.ts';
 import { checkSchema } from '../../input/schema.ts';
 import { exactly, listOf, texts } from '../../input/schema-parts.ts';
 import { sourceOf } from '../../input/source.ts';
 import type { DocumentContext } from '../language.ts';
-import { clustersOf } from '../migration.ts';
 import { findKind } from '../native/schemas.ts';
 import type { ConfigSpec, TemplateSpec, Written } from './documents.ts';
 import { isBuiltInGroup } from './rules.ts';
 
 export interface Settings {
   synced: ResourceType[];
-  excluded(process: 'webhook' | 'mutation-webhook' | 'sync'): Exclusion[];
+  excluded(process: 'webhook' | 'mutation-webhook' | 'sync'): string[];
 }
 
 export const SYNC_ANNOTATION = 'metadata.gatekeeper.sh/requires-sync-data';
@@ -50,17 +49,14 @@ export function readSettings(sources: readonly Written<ConfigSpec>[], context: D
       return type ?? [];
     });
   });
-  const excluded = (process: string): Exclusion[] =>
-    sources.flatMap(({ value }) => {
-      const namespaces = (value.spec.match ?? []).flatMap(({ processes = [], excludedNamespaces = [] }) =>
-        listed(processes, process) ? excludedNamespaces : [],
-      );
-      return namespaces.length > 0 ? { namespaces, clusters: clustersOf(value) } : [];
-    });
+  const excluded = (process: string): string[] =>
+    sources
+      .flatMap(({ value }) => value.spec.match ?? [])
+      .flatMap(({ processes = [], excludedNamespaces = [] }) => (listed(processes, process) ? excludedNamespaces : []));
   return { synced, excluded };
 }
 
-export function excluding(criteria: Criteria | undefined, exclusions: Exclusion[]): Criteria {
+export function excluding(criteria: Criteria | undefined, exclusions: string[]): Criteria {
   return { ...criteria, ...(exclusions.length > 0 && { exclusions }) };
 }
 

@@ -5,8 +5,10 @@ import type { Constraint } from '../../../lib/languages/gatekeeper/constraint.ts
 import { matchesKind } from '../../../lib/languages/gatekeeper/match.ts';
 import type { Match } from '../../../lib/policy/match.ts';
 import type { JsonSchema } from '../../../lib/policy/policy.ts';
+import type { Emit } from '../../codegen/module-writer.ts';
 import { emitCallOf, emitLoader, emitOwn } from '../../codegen/module-writer.ts';
 import type { Diagnostics } from '../../input/diagnostics.ts';
+import { anyMapping } from '../../input/schema-parts.ts';
 import type { DocumentContext, PolicyInstance } from '../language.ts';
 import { emitTraits } from '../native/catalog.ts';
 import { excluding, type Settings } from './config.ts';
@@ -23,7 +25,7 @@ export const NO_PARAMS: JsonSchema = {
 };
 
 /** Strongest first. */
-const ENFORCEMENTS: Record<Action, Enforcement> = { deny: 'deny', warn: 'warn', dryrun: 'audit' };
+export const ENFORCEMENTS: Record<Action, Enforcement> = { deny: 'deny', warn: 'warn', dryrun: 'audit' };
 
 /** Its actions at one of Gatekeeper's enforcement points. */
 export function actionsAt(
@@ -69,7 +71,7 @@ export function constraintInstances(
   const { apiVersion, kind, metadata, spec } = source.value;
   const { code, operations } = template;
   const criteria = excluding(spec.match, settings.excluded('webhook'));
-  const parameters = parametersOf(source, template.source, diagnostics);
+  const parameters = parametersOf(source.child('spec', 'parameters'), template.source, diagnostics);
   const constraint: Constraint = {
     apiVersion,
     kind,
@@ -89,16 +91,26 @@ export function constraintInstances(
     const shared = { ...traits, failurePolicy: code.failurePolicy, judgesTemplates: expansion?.makesPods };
     const binding = [label, part].filter(Boolean).join('.') || undefined;
     const make = emitOwn('lib/languages/gatekeeper/constraint', 'constraintPolicy');
-    const policy = emitCallOf(make, emitTraits(shared, metadata.name, binding), emitLoader(constraint), code.emit);
     const onGenerated = emitOwn('lib/languages/gatekeeper/expansion', 'onGenerated');
+    const emitWith = (given: unknown): Emit => {
+      const load = emitLoader({ ...constraint, spec: { ...constraint.spec, parameters: given } });
+      const policy = emitCallOf(make, emitTraits(shared, metadata.name, binding), load, code.emit);
+      return expansion ? emitCallOf(onGenerated, policy, emitLoader(expansion.templates)) : policy;
+    };
     return {
-      traits: { ...traits, paramsSchema: NO_PARAMS },
+      traits: { ...traits, paramsSchema: anyMapping },
       enforcement: own ? (expansion?.action ? ENFORCEMENTS[expansion.action] : own) : 'audit',
       native:
         code.language === 'Rego'
           ? 'it is Rego, not CEL'
           : 'it is a Gatekeeper constraint, whose match a native policy lacks',
-      emit: expansion ? emitCallOf(onGenerated, policy, emitLoader(expansion.templates)) : policy,
+      emit: emitWith(parameters),
+      configure(params, entry) {
+        const isGiven = Object.keys(params.value as object).length > 0;
+        return {
+          emit: emitWith(isGiven ? parametersOf(params.child(), template.source, entry.diagnostics) : parameters),
+        };
+      },
     };
   };
 

@@ -20,7 +20,9 @@ import {
 } from '../../input/schema-parts.ts';
 import type { Source } from '../../input/source.ts';
 import type { Document } from '../../kubernetes/admission-policy.ts';
+import { SETTINGS_GROUP } from '../migration.ts';
 import { documentWith, validatingKeys } from '../native/documents.ts';
+import { scopeKeys } from '../native/webhook-scope.ts';
 
 export const TEMPLATES = 'templates.gatekeeper.sh';
 export const CONSTRAINTS = 'constraints.gatekeeper.sh';
@@ -171,6 +173,7 @@ export const SCHEMAS: Record<string, Record<string, JsonSchema>> = {
       readiness: {},
     }),
   },
+  [SETTINGS_GROUP]: { GatekeeperSettings: documentWith(scopeKeys) },
   'syncset.gatekeeper.sh': { SyncSet: documentWith({ gvks: listOf(gvk) }) },
   'expansion.gatekeeper.sh': {
     ExpansionTemplate: documentWith(

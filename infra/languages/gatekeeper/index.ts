@@ -17,9 +17,11 @@ import type {
   PolicyDocument,
   PolicyInstance,
 } from '../language.ts';
-import type { Importer } from '../migration.ts';
+import { SETTINGS_GROUP } from '../migration.ts';
 import { catalogPolicyOf } from '../native/catalog.ts';
 import { checkVersion, dropNulls } from '../native/documents.ts';
+import type { Narrow, WebhookScopes } from '../native/webhook-scope.ts';
+import { narrowingBy } from '../native/webhook-scope.ts';
 import { readSettings } from './config.ts';
 import { constraintInstances } from './constraint.ts';
 import {
@@ -32,22 +34,10 @@ import {
   type Written,
 } from './documents.ts';
 import { loadExpansions } from './expansion.ts';
+import { importer } from './importer.ts';
 import { loadMutator, mutatorInstances, reportConflicts } from './mutator.ts';
 import { suites } from './suite.ts';
 import { loadTemplate, PACKAGE, regoModulesOf, type Template } from './template.ts';
-
-/** Gatekeeper heeds only the Config in its own namespace. One elsewhere may be a tenant's, and so must be asked for. */
-const HOMES = ['gatekeeper-system', 'openshift-gatekeeper-system'];
-
-const importer: Importer = {
-  roleOf({ kind, apiVersion, metadata }) {
-    if (kind !== 'Config' || !apiVersion.startsWith('config.')) return 'policy';
-    if (metadata.name !== 'config') return undefined;
-    return HOMES.includes(metadata.namespace ?? '') ? 'policy' : 'exception';
-  },
-  isPerCluster: ({ apiVersion }) => apiVersion.startsWith('config.'),
-  paramsOf: () => [],
-};
 
 export const gatekeeper: DocumentLanguage = {
   kinds: {
@@ -121,7 +111,8 @@ async function loadDocuments(documents: readonly Source<PolicyDocument>[], conte
   );
   // Teams keep a template's source, and OPA's tests of it, beside the template.
   const embeds = (path: string): boolean => /_test\.rego$/i.test(path) || packages.has(packageOf(readText(path, path)));
-  return { policies: byName(parts, diagnostics), embeds };
+  const scopes = sound.filter(({ value }) => groupOf(value.apiVersion) === SETTINGS_GROUP) as Written<WebhookScopes>[];
+  return { policies: byName(parts, narrowingBy(scopes, diagnostics), diagnostics), embeds };
 }
 
 function templatesByKind(templates: readonly Template[], diagnostics: Diagnostics): Map<string, Template> {
@@ -146,7 +137,7 @@ interface Part {
 }
 
 /** Objects of different kinds may share a name, and are then one policy. */
-function byName(parts: readonly Part[], diagnostics: Diagnostics): CatalogPolicy[] {
+function byName(parts: readonly Part[], narrow: Narrow, diagnostics: Diagnostics): CatalogPolicy[] {
   const groups = new Map<string, Part[]>();
   for (const part of parts) {
     const { kind, metadata } = part.source.value;
@@ -161,7 +152,11 @@ function byName(parts: readonly Part[], diagnostics: Diagnostics): CatalogPolicy
       );
   }
   return [...groups.values()].map((group) => {
-    const instances = group.flatMap((part) => part.instances(group.length > 1 ? part.source.value.kind : undefined));
+    const instances = group.flatMap(({ source, instances: under }) =>
+      under(group.length > 1 ? source.value.kind : undefined).map((instance) =>
+        narrow({ ...instance, at: source.at('metadata', 'name') }),
+      ),
+    );
     return catalogPolicyOf((group[0] as Part).source, true, instances);
   });
 }

@@ -6,15 +6,15 @@ import type { OpenApiSchema } from '../../../lib/kubernetes/registry/openapi-sch
 import type { JsonSchema } from '../../../lib/policy/policy.ts';
 import { type Diagnostics, didYouMean } from '../../input/diagnostics.ts';
 import { checkSchema } from '../../input/schema.ts';
+import type { Source } from '../../input/source.ts';
 import { sourceOf } from '../../input/source.ts';
-import type { ConstraintSpec, TemplateSpec, Written } from './documents.ts';
+import type { TemplateSpec, Written } from './documents.ts';
 
 export function parametersOf(
-  constraint: Written<ConstraintSpec>,
+  written: Source<Json | undefined>,
   template: Written<TemplateSpec>,
   diagnostics: Diagnostics,
 ): unknown {
-  const written = constraint.child<Json | undefined>('spec', 'parameters');
   const { openAPIV3Schema: schema, legacySchema = !template.value.apiVersion.endsWith('/v1') } =
     template.value.spec.crd.spec.validation ?? {};
   const given = written.value ?? cloneJson(schema?.default as Json | undefined);

@@ -1,6 +1,6 @@
 // Kyverno's policies. A kind that cannot run here fails the build.
 
-import { getOwn, isRecord } from '../../../lib/json/json.ts';
+import { getOwn } from '../../../lib/json/json.ts';
 import type { KubernetesObject } from '../../../lib/kubernetes/types.ts';
 import type { JsonSchema } from '../../../lib/policy/policy.ts';
 import { type Diagnostics, didYouMean } from '../../input/diagnostics.ts';
@@ -8,47 +8,19 @@ import { checkSchema } from '../../input/schema.ts';
 import type { Source } from '../../input/source.ts';
 import type { Document } from '../../kubernetes/admission-policy.ts';
 import type { CatalogPolicy, DocumentContext, DocumentLanguage, Loaded, PolicyDocument } from '../language.ts';
-import type { Importer, ParamQuery } from '../migration.ts';
-import { paramQuery } from '../native/bindings.ts';
+import { SETTINGS_GROUP } from '../migration.ts';
 import { dropNulls } from '../native/documents.ts';
 import { CEL_GROUP, MUTATING, VALIDATING } from './cel/documents.ts';
 import { CEL_EXCEPTION, type CelExceptionSpec, loadCelException } from './cel/exceptions.ts';
 import { loadRulesPolicy, namesRule, type PolicyContext, rulesWithCopies } from './cluster-policy.ts';
-import { homeOf, keyOf } from './common/index.ts';
+import { keyOf } from './common/index.ts';
 import { GENERATING, loadGeneratingPolicies, loadWithExisting } from './generation/policy.ts';
 import { IMAGE_VALIDATING, loadImagePolicies } from './images/policy.ts';
-import type { Checks, ContextEntry, RulesSpec } from './rules/documents.ts';
+import { importer } from './importer.ts';
 import { dropEmptyBlocks, FREE_FORM, RULES_GROUP, RULES_SCHEMA, type RulesPolicy } from './rules/documents.ts';
 import { loadRuleException, RULE_EXCEPTION, type RuleException, type RuleExceptionSpec } from './rules/exceptions.ts';
+import { loadSettings, SETTINGS, SETTINGS_KIND, type SettingsSpec } from './settings.ts';
 import { tests } from './tests/index.ts';
-
-const importer: Importer = {
-  roleOf: ({ kind }) => (kind === 'PolicyException' ? 'exception' : 'policy'),
-  paramsOf(object) {
-    const policy = object as unknown as Document<Partial<RulesSpec> | undefined>;
-    const home = homeOf(policy);
-    const queries = itemsOf(policy.spec?.rules).flatMap(({ context, validate, mutate }) => [
-      ...configMapsIn({ context, foreach: [...itemsOf(validate?.foreach), ...itemsOf(mutate?.foreach)] }, home),
-      ...paramQuery(validate?.cel?.paramKind, validate?.cel?.paramRef),
-    ]);
-    // A tenant's policy must not get a copy of what it could not read.
-    return queries.filter(({ namespace }) => !home || namespace === home);
-  },
-};
-
-function configMapsIn(holder: { context?: ContextEntry[]; foreach?: Checks['foreach'] }, home?: string): ParamQuery[] {
-  const own = itemsOf(holder.context).flatMap(({ configMap }): ParamQuery[] => {
-    const { name, namespace } = (configMap ?? {}) as { name?: string; namespace?: string };
-    const isFixed = name && !`${name}${namespace}`.includes('{{');
-    return isFixed ? [{ apiVersion: 'v1', kind: 'ConfigMap', name, namespace: namespace || home || 'default' }] : [];
-  });
-  return [...own, ...itemsOf(holder.foreach).flatMap((loop) => configMapsIn(loop, home))];
-}
-
-/** No schema has seen the policy yet. */
-function itemsOf<T>(list: readonly T[] | undefined): T[] {
-  return Array.isArray(list) ? list.filter((item): boolean => isRecord(item)) : [];
-}
 
 /** Kinds that are loaded together. */
 interface Family {
@@ -74,12 +46,18 @@ const FAMILIES: readonly Family[] = [
   celFamily({ ImageValidatingPolicy: IMAGE_VALIDATING }, loadImagePolicies),
 ];
 
-const EXCEPTIONS: Record<string, JsonSchema> = { [RULES_GROUP]: RULE_EXCEPTION, [CEL_GROUP]: CEL_EXCEPTION };
+/** Of the kinds that are no policies, by group and kind. */
+const OTHER_SCHEMAS: Record<string, Record<string, JsonSchema>> = {
+  [RULES_GROUP]: { PolicyException: RULE_EXCEPTION },
+  [CEL_GROUP]: { PolicyException: CEL_EXCEPTION },
+  [SETTINGS_GROUP]: { [SETTINGS_KIND]: SETTINGS },
+};
 
 /** Kinds that are Kyverno's and that no family has, by group. */
 const OTHER_KINDS: Record<string, string[]> = {
   [RULES_GROUP]: ['PolicyException', 'CleanupPolicy', 'ClusterCleanupPolicy', 'GlobalContextEntry'],
   [CEL_GROUP]: ['PolicyException', 'DeletingPolicy', 'NamespacedDeletingPolicy'],
+  [SETTINGS_GROUP]: [SETTINGS_KIND],
 };
 
 export const kyverno: DocumentLanguage = {
@@ -102,7 +80,7 @@ function familyOf(source: Source<PolicyDocument>): Family | undefined {
 
 function isSound(source: Source<PolicyDocument>, diagnostics: Diagnostics): source is Source<Document<never>> {
   const { apiVersion, kind } = source.value;
-  const schema = kind === 'PolicyException' ? getOwn(EXCEPTIONS, groupIn(source)) : familyOf(source)?.schemas[kind];
+  const schema = getOwn(OTHER_SCHEMAS[groupIn(source)], kind) ?? familyOf(source)?.schemas[kind];
   const versions = groupIn(source) === CEL_GROUP ? ['v1', 'v1beta1', 'v1alpha1'] : ['v1', 'v2', 'v2beta1', 'v2alpha1'];
   dropNulls(source.value, FREE_FORM);
   if (schema === RULES_SCHEMA) dropEmptyBlocks(source.value);
@@ -133,11 +111,14 @@ function loadDocuments(documents: readonly Source<PolicyDocument>[], given: Docu
         );
     }
   }
+  const settings = sound.filter(({ value }) => value.kind === SETTINGS_KIND) as Source<Document<SettingsSpec>>[];
+  const narrow = loadSettings(settings, given);
   const loaded = FAMILIES.flatMap((family) => {
     const sources = sound.filter((source) => familyOf(source) === family);
-    return family
-      .load(sources, context)
-      .map((policy, i) => ({ policy, document: sources[i]?.value as Document<unknown> }));
+    return family.load(sources, context).map((policy, i) => ({
+      policy: { ...policy, instances: policy.instances.map((instance) => narrow({ ...instance, at: policy.at })) },
+      document: sources[i]?.value as Document<unknown>,
+    }));
   });
   return {
     policies: joinNamesakes(loaded),

@@ -27,6 +27,7 @@ export interface RunTime {
   'lib/languages/kyverno/rules/computed-patch': typeof import('../../../lib/languages/kyverno/rules/computed-patch.ts');
   'lib/languages/kyverno/rules/conditions': typeof import('../../../lib/languages/kyverno/rules/conditions.ts');
   'lib/languages/kyverno/rules/context-entries': typeof import('../../../lib/languages/kyverno/rules/context-entries.ts');
+  'lib/languages/kyverno/rules/filters': typeof import('../../../lib/languages/kyverno/rules/filters.ts');
   'lib/languages/kyverno/rules/json-patch': typeof import('../../../lib/languages/kyverno/rules/json-patch.ts');
   'lib/languages/kyverno/rules/matching': typeof import('../../../lib/languages/kyverno/rules/matching.ts');
   'lib/languages/kyverno/rules/mutating': typeof import('../../../lib/languages/kyverno/rules/mutating.ts');

@@ -12,7 +12,8 @@ export function catalogPolicyOf(
   instances: PolicyInstance[],
 ): CatalogPolicy {
   const at = source.at('metadata', 'name');
-  return { name: source.value.metadata.name, at, inForceUnlisted, portable: true, instances };
+  const placed = instances.map((instance) => ({ at, ...instance }));
+  return { name: source.value.metadata.name, at, inForceUnlisted, portable: true, instances: placed };
 }
 
 /** Many policies have the same traits, and a cold start then parses them once. */

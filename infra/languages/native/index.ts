@@ -18,6 +18,7 @@ import type {
   PolicyInstance,
 } from '../language.ts';
 import type { Importer } from '../migration.ts';
+import { essenceOf } from '../migration.ts';
 import { matchOfResources, narrowedBy, paramQuery, paramReads, paramSourceOf, strongestAction } from './bindings.ts';
 import { catalogPolicyOf, emitTraits, NO_PARAM_KIND } from './catalog.ts';
 import { checkVersion, dropNulls, SCHEMAS } from './documents.ts';
@@ -26,10 +27,13 @@ import { emitSchemas, mutatedBy, warnOfUnknownSchemas } from './schemas.ts';
 
 const importer: Importer = {
   // One that has an owner was made by another engine from a policy of its own, and `export` labels what it writes.
-  roleOf: ({ metadata }) =>
+  roleOf: ({ kind, metadata }) =>
     metadata.ownerReferences?.length || metadata.labels?.['app.kubernetes.io/managed-by'] === 'pratique'
       ? undefined
-      : 'policy',
+      : kind.endsWith('Binding')
+        ? 'part'
+        : 'policy',
+  essenceOf: (object) => essenceOf(object),
   paramsOf(binding, all) {
     const { policyName, paramRef } = (binding.spec ?? {}) as BindingSpec;
     const isBound = ({ kind, metadata }: Unstructured): boolean =>
@@ -123,7 +127,7 @@ function loadPolicy(
       diagnostics.warn(binding.at('spec', 'matchResources'), 'this binding matches nothing that its policy does');
     const reference = binding.child<NonNullable<BindingSpec['paramRef']>>('spec', 'paramRef');
     const params = paramKind && reference.value && paramSourceOf(paramKind, reference, objects, kinds, diagnostics);
-    return instanceOf(document, match, logic, binding.value, params);
+    return { ...instanceOf(document, match, logic, binding.value, params), at: binding.at('metadata', 'name') };
   });
   return catalogPolicyOf(
     source,

@@ -1,167 +1,151 @@
-// Decides what becomes of each object that was found, by loading it as the build would.
+// Decides which of a cluster's objects can run, by loading them as the build would.
 
-import { relative } from 'node:path';
-import { cloneJson, equalJson, isRecord } from '../../../lib/json/json.ts';
+import { cloneJson } from '../../../lib/json/json.ts';
 import type { Unstructured } from '../../../lib/kubernetes/types.ts';
-import { type Needs, takesLiveState } from '../../../lib/policy/needs.ts';
-import { digest } from '../../../lib/support/digest.ts';
+import { takesLiveState } from '../../../lib/policy/needs.ts';
 import { Diagnostics } from '../../input/diagnostics.ts';
-import { isManifestFile, readText } from '../../input/files.ts';
-import { type Source, sourceOf } from '../../input/source.ts';
-import { parseObjects } from '../../input/yaml.ts';
-import type { CatalogPolicy } from '../../languages/language.ts';
-import { clustersOf } from '../../languages/migration.ts';
-import { loadSources, policySourceFiles } from '../../project/catalog/policy-folder.ts';
+import { sourceOf } from '../../input/source.ts';
+import type { CatalogPolicy, PolicyInstance } from '../../languages/language.ts';
+import { identityOf } from '../../languages/migration.ts';
+import { loadSources } from '../../project/catalog/policy-folder.ts';
+import { appliesTo } from '../../project/configured-policies.ts';
+import type { ClusterEntry } from '../../project/fleet-schema.ts';
 import type { Project } from '../../project/project.ts';
-import { asWritten, CRD, type Found, identityOf } from './gather.ts';
+import type { Held } from './documents.ts';
+import type { Found } from './gather.ts';
+import { digestOfObject } from './record.ts';
 
 export interface Item extends Found {
-  /** From the project's folder. */
-  file: string;
-  status: 'runs' | 'needs-state' | 'cannot-run' | 'not-trusted';
-  /** Why it cannot run, or what it needs state for. */
+  /** One that is `frozen` runs on copies of what its engine read from the cluster. */
+  status: 'runs' | 'frozen' | 'needs-state' | 'cannot-run' | 'not-trusted';
+  isTaken: boolean;
+  /** Why it cannot run, or what it reads. */
   reason?: string;
-  /** The policy that it defines, where it defines one. */
-  policy?: CatalogPolicy;
-  needsLiveState?: boolean;
+  /** Those of its params that the project gets a copy of. */
+  copies: Unstructured[];
+  /** What it compiles to, if it is a policy that is in force. */
+  instances: PolicyInstance[];
 }
 
-export interface Assessment {
-  items: Item[];
-  /** What to write, by file. It has nothing that the project already holds. */
-  files: Map<string, Unstructured>;
+export interface Destination {
+  project: Project;
+  cluster: ClusterEntry;
+  held: ReadonlyMap<string, Held>;
+  /** Whether the exceptions in a namespace may be taken. */
+  trusts(namespace: string): boolean;
 }
 
-/** A name comes from the cluster, so one that is not plainly a file name gets a stand-in. */
-export function fileOf(object: Unstructured, cluster: string): string {
-  const safe = (text: string): string =>
-    /^[a-z\d][-a-z\d]{0,99}$/.test(text)
-      ? text
-      : `${text
-          .toLowerCase()
-          .replace(/[^a-z\d]+/g, '-')
-          .slice(0, 100)}x${digest(text, 6)}`;
-  const { kind, metadata } = object;
-  const steps = [kind.toLowerCase(), metadata.namespace, metadata.name].flatMap((step) =>
-    step ? safe(String(step)) : [],
-  );
-  return `policies/${safe(cluster)}/${steps.join('/')}.yaml`;
-}
-
-function heldBy({ dir }: Project): Map<string, Source<Unstructured>> {
-  const sources = policySourceFiles(dir)
-    .filter(isManifestFile)
-    .flatMap((path) => parseObjects(readText(path), relative(dir, path), new Diagnostics()));
-  const objects = sources.filter(
-    (source): source is Source<Unstructured> =>
-      isRecord(source.value) && isRecord(source.value.metadata) && typeof source.value.apiVersion === 'string',
-  );
-  return new Map(objects.map((source) => [keyOf(source.value), source]));
-}
-
-/** Each cluster has its own copy of an exception. */
-const keyOf = (object: Unstructured): string => `${identityOf(object)} ${clustersOf(object) ?? ''}`;
-
-export async function assess(
-  found: readonly Found[],
-  project: Project,
-  cluster: string,
-  trusted: readonly string[],
-): Promise<Assessment> {
-  const held = heldBy(project);
+export async function assess(found: readonly Found[], destination: Destination): Promise<Item[]> {
+  const { project, cluster, held, trusts } = destination;
+  const isLive = project.states.get(cluster.name)?.live;
   const items = found.map((each): Item => {
-    const item = { ...each, file: held.get(keyOf(each.object))?.at().file ?? fileOf(each.object, cluster) };
+    // A file of the user's stands in for the cluster's object in any case.
+    const copies = each.params.filter((object) => !isLive || held.get(identityOf(object))?.isUntouched === false);
+    const item: Item = { ...each, status: 'runs', isTaken: true, copies, instances: [] };
     const { namespace = '' } = each.object.metadata;
-    if (each.role === 'exception' && !trusted.includes(namespace)) {
-      return {
-        ...item,
-        status: 'not-trusted',
-        reason: `add --exceptions-from ${namespace} if only trusted people can write there`,
-      };
-    }
-    const reason = [each.object, ...each.companions].map((object) => clashOf(object, held)).find(Boolean);
-    return { ...item, status: reason ? 'cannot-run' : 'runs', reason };
+    const known = held.get(identityOf(each.object))?.object;
+    if (each.role !== 'exception' || trusts(namespace)) return item;
+    if (known && digestOfObject(known) === digestOfObject(each.object)) return item;
+    const reason = `add --exceptions-from ${namespace} if only trusted people can write there`;
+    return { ...item, status: 'not-trusted', isTaken: false, reason };
   });
   // What fails can take others with it, as a template takes its constraints.
-  while (await loadOnce(items.filter(isTaken), project, held));
-  const files = new Map<string, Unstructured>();
-  for (const object of items.filter(isTaken).flatMap((item) => [item.object, ...item.companions])) {
-    if (!held.has(keyOf(object))) files.set(fileOf(object, cluster), object);
-  }
-  return { items, files };
+  while (
+    await loadOnce(
+      items.filter(({ isTaken }) => isTaken),
+      destination,
+    )
+  );
+  return items;
 }
 
-export function isTaken({ status }: Pick<Item, 'status'>): boolean {
-  return status === 'runs' || status === 'needs-state';
-}
-
-/** A file may serve other clusters by now, so an import never changes one. */
-function clashOf(object: Unstructured, held: ReadonlyMap<string, Source<Unstructured>>): string | undefined {
-  const other = held.get(keyOf(object));
-  const content = (each: Unstructured): object => ({ ...asWritten(each), apiVersion: '', metadata: {} });
-  if (!other || object.kind === CRD || equalJson(content(object), content(other.value))) return undefined;
-  return `${other.at().file} has a different ${object.kind} "${object.metadata.name}": delete it to take this one`;
-}
-
-/** True when it found an item that cannot run. */
-async function loadOnce(
-  items: readonly Item[],
-  project: Project,
-  held: ReadonlyMap<string, Source<Unstructured>>,
-): Promise<boolean> {
+/** True when it found an item that cannot be taken. */
+async function loadOnce(items: readonly Item[], destination: Destination): Promise<boolean> {
+  const { project } = destination;
   const diagnostics = new Diagnostics();
-  const objects = new Map(
-    [...items.flatMap(({ companions }) => companions), ...items.map(({ object }) => object)].map((object) => [
-      keyOf(object),
-      object,
-    ]),
-  );
-  const crds = [...held].flatMap(([key, { value }]) =>
-    value.kind === CRD && !objects.has(key) ? [[key, value] as const] : [],
-  );
+  const all = [...(project.crds as Unstructured[]), ...items.flatMap(objectsOf)];
+  const objects = new Map(all.map((object) => [identityOf(object), object]));
   // A language may tidy what it is given.
-  const sources = [...objects, ...crds].map(([key, object]) => sourceOf(cloneJson(object), () => ({ file: key })));
+  const sources = [...objects].map(([file, object]) => sourceOf(cloneJson(object), () => ({ file })));
   const { loaded } = await loadSources(sources, { projectDir: project.dir, diagnostics });
   const policies = loaded.flatMap((each) => each.policies);
   const errors = diagnostics.all.filter(({ severity }) => severity === 'error');
   for (const item of items) {
-    const keys = [item.object, ...item.companions].map(keyOf);
+    const keys = objectsOf(item).map(identityOf);
     const error = errors.find(({ at }) => keys.includes(at?.file ?? ''));
-    const policy =
-      policies.find(({ at }) => at?.file === keys[0]) ??
-      policies.find(({ name }) => item.role === 'policy' && name === item.object.metadata.name);
-    const rival = policy && rivalOf(policy, project, policies, held.has(keyOf(item.object)));
-    const reads: Needs['reads'] = policy?.instances.flatMap(({ traits }) => (traits.writes ? [] : traits.reads)) ?? [];
-    const purposes = [...new Set(reads.map(({ kind, purpose }) => (purpose ? `${kind} for ${purpose}` : kind)))];
-    const reason = error ? [error.message, error.help].filter(Boolean).join(': ') : (rival ?? lackOf(policy, project));
-    Object.assign(item, {
-      policy,
-      needsLiveState: reads.some(takesLiveState),
-      status: reason ? 'cannot-run' : reads.length > 0 ? 'needs-state' : 'runs',
-      reason: reason ?? (reads.length > 0 ? `reads ${purposes.join(', ')}` : undefined),
-    });
+    const policy = policies.find(({ at, instances }) =>
+      [at, ...instances.map((each) => each.at)].some((each) => each?.file === keys[0]),
+    );
+    const own = policy?.instances.filter(({ at }) => at?.file === keys[0]) ?? [];
+    // The instances of a native policy are its bindings'.
+    const instances = own.length > 0 ? own : (policy?.instances ?? []);
+    const fault = error
+      ? [error.message, error.help].filter(Boolean).join(': ')
+      : policy && obstacleTo(policy, instances, destination);
+    item.instances = policy?.inForceUnlisted ? instances : [];
+    Object.assign(
+      item,
+      fault ? { status: 'cannot-run', isTaken: false, reason: fault } : standingOf(item, destination),
+    );
   }
-  if (items.some(({ status }) => status === 'cannot-run')) return true;
+  if (items.some(({ isTaken }) => !isTaken)) return true;
   diagnostics.throwIfErrors();
   return false;
 }
 
-/** The hosts that the endpoint may call are the team's to choose, so an import lists none. */
-function lackOf(policy: CatalogPolicy | undefined, { fleet }: Project): string | undefined {
-  if (fleet.value.registries?.length || !policy?.instances.some(({ traits }) => traits.calls?.length)) return undefined;
-  return 'it asks registries about images: list their hosts under "registries" in fleet.yaml, and import again';
+function objectsOf({ object, copies, crds }: Item): Unstructured[] {
+  return [object, ...copies, ...crds];
 }
 
-/** A policy of the project's own would hide a built-in of the same name, so that counts too. */
-function rivalOf(
-  policy: CatalogPolicy,
-  { catalog }: Project,
-  imported: readonly CatalogPolicy[],
-  isHeld: boolean,
+function obstacleTo(
+  { name }: CatalogPolicy,
+  instances: readonly PolicyInstance[],
+  { project, cluster }: Destination,
 ): string | undefined {
-  const other = isHeld ? undefined : catalog.get(policy.name);
-  if (other) return `${other.at?.file ?? 'a built-in'} has that name already: rename one of them`;
-  return imported.find(({ name }) => name === policy.name) === policy
-    ? undefined
-    : 'another imported policy has that name';
+  // The hosts that the endpoint may call are the team's to choose, so an import lists none.
+  if (!project.fleet.value.registries?.length && instances.some(({ traits }) => traits.calls?.length))
+    return 'it asks registries about images: list their hosts under "registries" in fleet.yaml, and import again';
+  const other = project.catalog.get(name);
+  if (other?.at && other.instances.every(({ at }) => !at))
+    return `${other.at.file} has that name already: rename one of them`;
+  const hides = project.policies.some(
+    (each) => each.policy.name === name && !each.instance.at && appliesTo(each, cluster),
+  );
+  return hides ? 'it would take the place of a built-in that this cluster uses: rename it' : undefined;
+}
+
+function standingOf({ instances, copies, omitted }: Item, { project, cluster }: Destination): Partial<Item> {
+  const state = project.states.get(cluster.name);
+  // What runs between requests reads with rights of its own.
+  const admitting = instances.map(({ traits }) => traits).filter(({ writes }) => !writes);
+  const reads = admitting.flatMap((traits) => traits.reads);
+  const purposes = [...new Set(reads.map(({ kind, purpose }) => (purpose ? `${kind} for ${purpose}` : kind)))].join(
+    ', ',
+  );
+  const wanted = reads.some(takesLiveState) ? 'live "state"' : '"state"';
+  if (reads.length > 0 && !(reads.some(takesLiveState) ? state?.live : state))
+    return {
+      status: 'needs-state',
+      isTaken: false,
+      reason: `reads ${purposes}: give the cluster ${wanted}, and import again`,
+    };
+
+  const namesSecrets = admitting.some(({ match }) =>
+    match.rules.some(({ resources }) => resources.includes('secrets')),
+  );
+  const unsent =
+    namesSecrets && !cluster.sendSecrets
+      ? 'it is sent no Secrets until the cluster has "sendSecrets: true"'
+      : undefined;
+  const taken = { omitted: omitted ?? unsent };
+  const names = copies.map(
+    ({ kind, metadata }) => `${kind} ${[metadata.namespace, metadata.name].filter(Boolean).join('/')}`,
+  );
+  if (copies.length > 0) {
+    const cure = state?.live ? 'delete that file to read it live' : 'give the cluster live "state", and import again';
+    return { ...taken, status: 'frozen', reason: `it will not see a change to ${names.join(', ')}: ${cure}` };
+  }
+  if (reads.length > 0 && !state?.live)
+    return { ...taken, status: 'frozen', reason: `reads ${purposes} from the snapshot` };
+  return { ...taken, status: 'runs', reason: undefined };
 }

@@ -4,14 +4,9 @@ import type { KubernetesClient } from '../../../lib/cluster/client.ts';
 import { matchesQuery } from '../../../lib/cluster/query.ts';
 import { groupOf } from '../../../lib/kubernetes/resources.ts';
 import type { Unstructured } from '../../../lib/kubernetes/types.ts';
+import { remembered } from '../../../lib/support/remembered.ts';
 import { UserError } from '../../input/diagnostics.ts';
-import type { ParamQuery } from '../../languages/migration.ts';
-
-export interface Origin {
-  /** All objects of these kinds in one API group. */
-  list(group: string, kinds: readonly string[] | 'any'): Promise<Unstructured[]>;
-  find(query: ParamQuery): Promise<Unstructured[]>;
-}
+import type { Origin, ParamQuery } from '../../languages/migration.ts';
 
 const isOf = (kinds: readonly string[] | 'any', kind: string): boolean => kinds === 'any' || kinds.includes(kind);
 
@@ -59,5 +54,9 @@ export function liveOrigin(client: KubernetesClient): Origin {
     return objects.filter((object) => isFound(query, object));
   }
 
-  return { list: (group, kinds) => explained(list(group, kinds)), find: (query) => explained(find(query)) };
+  const lists = new Map<string, Promise<Unstructured[]>>();
+  return {
+    list: (group, kinds) => remembered(lists, `${group} ${kinds}`, () => explained(list(group, kinds))),
+    find: (query) => explained(find(query)),
+  };
 }

@@ -1,62 +1,69 @@
-// Writes an import into the project, so that it applies to its own cluster alone.
+// Writes a layout into the project, whole or not at all.
 
-import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { toLabelValue } from '../../../lib/kubernetes/labels.ts';
-import { matchesSelector } from '../../../lib/kubernetes/selector.ts';
+import { UserError } from '../../input/diagnostics.ts';
+import { replaceFile } from '../../input/replace-file.ts';
 import { toYaml } from '../../input/to-yaml.ts';
 import { FleetEditor } from '../../project/edit-fleet.ts';
-import type { ClusterEntry } from '../../project/fleet-schema.ts';
-import type { Project } from '../../project/project.ts';
-import { type Assessment, type Item, isTaken } from './assess.ts';
+import { fleetFileName } from '../../project/fleet-file.ts';
+import { loadProject } from '../../project/load.ts';
+import { digestOfEntries, type ProjectDocuments } from './documents.ts';
+import type { Layout } from './layout.ts';
+import { digestOfText, RECORD_FILE } from './record.ts';
 
-const CLUSTER_LABEL = 'pratique/cluster';
-/** A policy whose reads a cluster cannot answer would fail the build, so its entry waits for this label. */
-const STATE_LABEL = 'pratique/state';
-
-/** The names of the policies that wait for the cluster to get state. */
-export function waitingForState(items: readonly Item[], project: Project, cluster: ClusterEntry): Set<string> {
-  const state = project.states.get(cluster.name);
-  const waiting = items.filter(
-    ({ status, needsLiveState }) => status === 'needs-state' && !(needsLiveState ? state?.live : state),
-  );
-  return new Set(waiting.flatMap(({ policy }) => policy?.name ?? []));
+/** By path: the new text of each file that changes, or undefined for one that goes. */
+export function editsFor({ files }: Layout, { all, record }: ProjectDocuments): Map<string, string | undefined> {
+  const edits = new Map<string, string | undefined>();
+  const imported = new Set(all.flatMap(({ file, isImported }) => (isImported ? file : [])));
+  for (const [file, object] of files) {
+    const text = toYaml([object]);
+    if (!imported.has(file) || record.files.get(file) !== digestOfText(text)) edits.set(file, text);
+  }
+  for (const file of imported) if (!files.has(file)) edits.set(file, undefined);
+  return edits;
 }
 
-export function writeImport({ items, files }: Assessment, project: Project, cluster: ClusterEntry): void {
-  const { clusters, policies: entries = [] } = project.fleet.value;
-  const own = { [CLUSTER_LABEL]: toLabelValue(cluster.name) };
-  const waiting = waitingForState(items, project, cluster);
+export async function writeImport(layout: Layout, documents: ProjectDocuments): Promise<void> {
+  const { project, record } = documents;
+  const edits = editsFor(layout, documents);
   const editor = new FleetEditor(project.dir);
-  const labels: Record<string, string> = {};
-  const policies = new Map(
-    items.filter(isTaken).flatMap((item) => (item.policy?.inForceUnlisted ? [[item.policy.name, item] as const] : [])),
+  const rewritten = [...layout.entries].filter(
+    ([name, entries]) => digestOfEntries(entries) !== digestOfEntries(documents.entriesOf(name)),
   );
-  for (const [name, { status, needsLiveState }] of policies) {
-    const state = status === 'needs-state' && { [needsLiveState ? `${STATE_LABEL}-live` : STATE_LABEL]: 'true' };
-    Object.assign(labels, own, !waiting.has(name) && state);
-    const wanted = { ...own, ...state };
-    const listed = entries.filter((entry) => entry.name === name);
-    // One that the project already had, with no entry, is in force everywhere, and an entry would narrow it.
-    const isInForce =
-      listed.length === 0
-        ? project.catalog.has(name)
-        : listed.some(({ clusterSelector }) => matchesSelector(clusterSelector, { ...cluster.labels, ...wanted }));
-    if (!isInForce) editor.addPolicy({ name, clusterSelector: { matchLabels: wanted } });
+  for (const [name] of rewritten) editor.removePolicy(name);
+  for (const entry of [...rewritten.flatMap(([, entries]) => entries), ...layout.additions]) editor.addPolicy(entry);
+  for (const [name, entries] of layout.entries) {
+    if (entries.length > 0) record.entries.set(name, digestOfEntries(entries));
+    else record.entries.delete(name);
   }
-  if (policies.size > 0) editor.setLabels(clusters.indexOf(cluster), { ...cluster.labels, ...labels });
-  const written: string[] = [];
+  for (const [file, text] of edits) {
+    if (text === undefined) record.files.delete(file);
+    else record.files.set(file, digestOfText(text));
+  }
+  edits.set(RECORD_FILE, record.toText());
+
+  const put = (file: string, text: string | undefined): void => {
+    const path = join(project.dir, file);
+    mkdirSync(dirname(path), { recursive: true });
+    if (text === undefined) rmSync(path, { force: true });
+    else replaceFile(path, text);
+  };
+  const before = [...edits.keys(), fleetFileName(project.dir)].map((file) => {
+    const path = join(project.dir, file);
+    return { file, text: existsSync(path) ? readFileSync(path, 'utf8') : undefined };
+  });
   try {
-    for (const [file, object] of files) {
-      const path = join(project.dir, file);
-      mkdirSync(dirname(path), { recursive: true });
-      writeFileSync(path, toYaml([object]), { flag: 'wx' });
-      written.push(path);
-    }
-    if (policies.size > 0) editor.save();
+    for (const [file, text] of edits) put(file, text);
+    if (rewritten.length + layout.additions.length > 0) editor.save();
+    await loadProject(project.dir);
   } catch (error) {
-    // With no entry, a policy would be in force in every cluster.
-    for (const path of written) rmSync(path);
-    throw error;
+    for (const { file, text } of before) put(file, text);
+    if (!(error instanceof UserError)) throw error;
+    const errors = error.diagnostics.filter(({ severity }) => severity === 'error');
+    throw new UserError([
+      ...errors,
+      { severity: 'error', message: 'nothing was imported, since the project would not build' },
+    ]);
   }
 }

@@ -66,6 +66,6 @@ export function sortDocuments(
   return sorted;
 }
 
-function claims(kinds: readonly string[] | 'any' | undefined, kind: string): boolean {
+export function claims(kinds: readonly string[] | 'any' | undefined, kind: string): boolean {
   return kinds === 'any' || Boolean(kinds?.includes(kind));
 }

@@ -1,17 +1,17 @@
 import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import { type Diagnostics, formatPosition } from '../../input/diagnostics.ts';
+import type { Diagnostics } from '../../input/diagnostics.ts';
 import { filesRead, isManifestFile, listFiles } from '../../input/files.ts';
 import type { Source } from '../../input/source.ts';
 import { readObjects } from '../../input/yaml.ts';
 import { knownKinds } from '../../kubernetes/known-kinds.ts';
 import { builtInPolicies } from '../../languages/built-in/index.ts';
 import type { CatalogPolicy, CustomAuthorizer, LoadContext, Loaded } from '../../languages/language.ts';
-import { addContacts } from './contacts.ts';
 import { sortDocuments } from './documents.ts';
 import type { Doubt } from './fixtures.ts';
 import { findFixtures } from './fixtures.ts';
 import { LANGUAGES } from './languages.ts';
+import { checkNames, confinedTo, joinByName, loadVariants } from './variants.ts';
 
 export interface PolicyFolder {
   /** The project's own policies and the built-ins, by name. */
@@ -45,6 +45,7 @@ export interface LoadOptions {
 
 export async function readPolicyFolder(
   projectDir: string,
+  clusters: readonly string[],
   diagnostics: Diagnostics,
   { isForTests }: LoadOptions = {},
 ): Promise<PolicyFolder> {
@@ -61,19 +62,24 @@ export async function readPolicyFolder(
   const sources = paths
     .filter((path) => isManifestFile(path) && !imported.has(path))
     .flatMap((path) => readObjects(path, projectDir, diagnostics));
-  const documents = await loadSources(sources, context);
+  const documents = await loadSources(sources, context, clusters);
   const loaded = [...code, ...documents.loaded];
   for (const path of paths.filter((path) => /\.rego$/i.test(path) && !loaded.some(({ embeds }) => embeds?.(path)))) {
     const help = 'put it in a ConstraintTemplate, or move it out of policies/';
     diagnostics.error({ file: relative(projectDir, path), line: 1 }, 'cannot run Rego on its own', help);
   }
-  const own = loaded.flatMap(({ policies }) => policies);
+  for (const { policies } of documents.loaded) checkNames(policies, diagnostics);
+  // Two engines may each have a policy of one name.
+  const own = [
+    ...code.flatMap(({ policies }) => policies),
+    ...joinByName(documents.loaded.flatMap(({ policies }) => policies)),
+  ];
   checkNames(own, diagnostics);
   const inputs = loaded.flatMap((each) => each.inputs ?? []);
   // A bundler reads these itself, and `--watch` must follow them too.
   for (const path of inputs) if (!path.includes('node_modules')) filesRead.add(path);
   return {
-    catalog: catalogOf(own),
+    catalog: catalogOf(own, clusters),
     authorizers: loaded.flatMap(({ authorizers }) => authorizers ?? []),
     crds: documents.crds,
     inputs,
@@ -81,21 +87,25 @@ export async function readPolicyFolder(
 }
 
 /** A project's own policy wins, so that a new built-in never breaks a project that already uses its name. */
-function catalogOf(own: readonly CatalogPolicy[]): Map<string, CatalogPolicy> {
+function catalogOf(own: readonly CatalogPolicy[], clusters: readonly string[]): Map<string, CatalogPolicy> {
   const catalog = new Map(builtInPolicies().map((policy) => [policy.name, policy]));
   for (const policy of own) {
     // The other policies rely on what runs first, whoever wrote it.
     const isFirst = catalog.get(policy.name)?.instances[0]?.order === 'first';
     if (isFirst) for (const instance of policy.instances) instance.order = 'first';
-    catalog.set(policy.name, policy);
+    const builtIn = catalog.get(policy.name);
+    const others = clusters.filter((name) => policy.instances.every((each) => each.clusters?.includes(name) === false));
+    const elsewhere = builtIn && others.length > 0 ? [confinedTo(builtIn, others)] : [];
+    catalog.set(policy.name, joinByName([policy, ...elsewhere])[0] as CatalogPolicy);
   }
   return catalog;
 }
 
-/** Hands each document to its language. */
+/** Hands each document to its language. Without `clusters`, every document holds, whichever clusters it is for. */
 export async function loadSources(
   sources: readonly Source[],
   context: LoadContext,
+  clusters?: readonly string[],
 ): Promise<{ loaded: Loaded[]; crds: unknown[] }> {
   const { diagnostics } = context;
   if (sources.length === 0) return { loaded: [], crds: [] };
@@ -107,9 +117,7 @@ export async function loadSources(
   const kinds = knownKinds(crds, diagnostics);
   const loaded: Loaded[] = [];
   for (const [language, documents] of claimed) {
-    const found = await language.loadDocuments(documents, { ...context, kinds, objects: others });
-    addContacts(found.policies, documents, diagnostics);
-    loaded.push(found);
+    loaded.push(await loadVariants(language, documents, { ...context, kinds, objects: others }, clusters));
   }
   for (const other of others.filter(({ value }) => !loaded.some(({ uses }) => uses?.(value)))) {
     diagnostics.warn(
@@ -118,14 +126,4 @@ export async function loadSources(
     );
   }
   return { loaded, crds: crds.map(({ value }) => value) };
-}
-
-function checkNames(policies: readonly CatalogPolicy[], diagnostics: Diagnostics): void {
-  const byName = new Map<string, CatalogPolicy>();
-  for (const policy of policies) {
-    const other = byName.get(policy.name);
-    const help = other && `rename this one, or the one at ${other.at ? formatPosition(other.at) : other.name}`;
-    if (other) diagnostics.error(policy.at, `another policy is named "${policy.name}"`, help);
-    byName.set(policy.name, policy);
-  }
 }

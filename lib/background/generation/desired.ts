@@ -3,7 +3,7 @@
 import type { KubernetesClient, ServedType } from '../../cluster/client.ts';
 import type { Cluster } from '../../fleet/definition.ts';
 import { ownNamespaceIn } from '../../installation/names.ts';
-import { cloneJson, isRecord } from '../../json/json.ts';
+import { cloneJson, isRecord, withSortedKeys } from '../../json/json.ts';
 import type { ResourceType } from '../../kubernetes/resources.ts';
 import { isPossibleName } from '../../kubernetes/resources.ts';
 import type { KubernetesObject, Unstructured } from '../../kubernetes/types.ts';
@@ -94,7 +94,7 @@ export async function toDesired(
   annotations[marks.PLACE] = marks.placeOf(object);
   annotations[marks.APPLIED] = marks.hashOf(object);
   const unmarked = [metadata.labels, metadata.annotations, ownerReferences, finalizers, { ...object, metadata: 0 }];
-  return { type, object, content: marks.hashOf(sorted(unmarked)) };
+  return { type, object, content: marks.hashOf(withSortedKeys(unmarked)) };
 }
 
 export function withReceipt(desired: Desired, receipt: string | undefined): Desired {
@@ -102,13 +102,6 @@ export function withReceipt(desired: Desired, receipt: string | undefined): Desi
   const { metadata } = desired.object;
   const annotations = { ...metadata.annotations, [marks.RECEIPT]: receipt };
   return { ...desired, object: { ...desired.object, metadata: { ...metadata, annotations } } };
-}
-
-function sorted(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(sorted);
-  if (!isRecord(value)) return value;
-  const keys = Object.keys(value).filter((key) => value[key] !== undefined);
-  return Object.fromEntries(keys.sort().map((key) => [key, sorted(value[key])]));
 }
 
 function isName(name: unknown): boolean {

@@ -4,7 +4,6 @@ import type { KubernetesClient, ServedType } from '../../cluster/client.ts';
 import { type Cluster, cappedEnforcement, type Exception, type PolicySettings } from '../../fleet/definition.ts';
 import { holdsIn, policiesOf } from '../../fleet/exceptions.ts';
 import { matchUnder } from '../../fleet/settings.ts';
-import { matchesSelector } from '../../kubernetes/selector.ts';
 import type { Generation } from '../../policy/generation.ts';
 import { remembered } from '../../support/remembered.ts';
 import { judgesCreation, preferred, typesJudgedBy } from '../scan/judged-types.ts';
@@ -50,7 +49,7 @@ export interface PassResult {
 function generationsInForce({ policies }: Generations, cluster: Cluster): Map<string, PlannedGeneration[]> {
   const planned = new Map<string, PlannedGeneration[]>();
   for (const { generation, settings } of policies) {
-    if (!matchesSelector(settings.clusterSelector, cluster.labels)) continue;
+    if (!holdsIn(settings, cluster)) continue;
     const match = matchUnder(generation, settings);
     remembered(planned, keyOf(generation), (): PlannedGeneration[] => []).push({ generation, settings, match });
   }

@@ -25,7 +25,7 @@ export function constraintPolicy(
   const validate: ValidatingPolicy['validate'] = (request, context) => {
     constraint ??= load();
     const { match } = constraint.spec;
-    if (isExcluded(match.exclusions, request.object ?? request.oldObject, context, request)) return [];
+    if (isExcluded(match.exclusions, request.object ?? request.oldObject, request)) return [];
     const isMatched = matchesObject(match, request.object, request) || matchesObject(match, request.oldObject, request);
     return isMatched ? engine(request, constraint, context) : [];
   };

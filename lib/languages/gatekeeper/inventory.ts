@@ -4,14 +4,14 @@ import { getOwn, setOwn } from '../../json/json.ts';
 import type { ResourceType } from '../../kubernetes/resources.ts';
 import type { KubernetesObject } from '../../kubernetes/types.ts';
 import type { Context } from '../../policy/policy.ts';
-import { type Exclusion, isExcluded } from './match.ts';
+import { isExcluded } from './match.ts';
 
 type Tree = Record<string, unknown>;
 type Lists = readonly (readonly KubernetesObject[])[];
 
 export type Inventory = (context: Context) => Promise<Tree>;
 
-export function inventoryOf(types: readonly ResourceType[], exclusions: readonly Exclusion[]): Inventory {
+export function inventoryOf(types: readonly ResourceType[], exclusions: readonly string[]): Inventory {
   /** By the first of its lists. The state gives the same lists until it reads the cluster again. */
   const built = new WeakMap<object, { cluster: string; lists: Lists; tree: Tree }>();
   return async (context) => {
@@ -27,7 +27,7 @@ export function inventoryOf(types: readonly ResourceType[], exclusions: readonly
     )
       return known.tree;
     const tree: Tree = {};
-    for (const object of filled.flat()) if (!isExcluded(exclusions, object, context)) add(object, tree);
+    for (const object of filled.flat()) if (!isExcluded(exclusions, object)) add(object, tree);
     built.set(first, { cluster, lists: filled, tree });
     return tree;
   };

@@ -5,7 +5,6 @@ import { groupOf } from '../../kubernetes/resources.ts';
 import { listed } from '../../kubernetes/rule.ts';
 import { type LabelSelector, matchesSelector } from '../../kubernetes/selector.ts';
 import type { KubernetesObject } from '../../kubernetes/types.ts';
-import type { Context } from '../../policy/policy.ts';
 
 /** Submitted by a user, or made from such an object by an ExpansionTemplate. */
 export type Origin = 'Original' | 'Generated';
@@ -19,27 +18,17 @@ export interface Criteria {
   namespaceSelector?: LabelSelector;
   name?: string;
   source?: Origin | 'All';
-  exclusions?: Exclusion[];
-}
-
-/** The namespaces that a Config leaves alone: in these clusters, or else in all. */
-export interface Exclusion {
-  namespaces: string[];
-  clusters?: string[];
+  /** The namespaces that a Config leaves alone. */
+  exclusions?: string[];
 }
 
 export function isExcluded(
-  exclusions: readonly Exclusion[] | undefined,
+  exclusions: readonly string[] | undefined,
   object: KubernetesObject | null | undefined,
-  context: Pick<Context, 'cluster'>,
   request?: AdmissionRequest,
 ): boolean {
   const namespace = exclusions && object && namespaceOf(object, request);
-  if (!namespace) return false;
-  return exclusions.some(
-    ({ namespaces, clusters }) =>
-      matchesAny(namespaces, namespace) && (clusters?.includes(context.cluster.name) ?? true),
-  );
+  return namespace ? matchesAny(exclusions, namespace) : false;
 }
 
 export interface ApplyTo {

@@ -29,8 +29,8 @@ export interface Mutator {
 
 export function mutatorPolicy(traits: Omit<PureMutator, 'mutate'>, load: () => Mutator): PureMutator {
   const mutator = once(load);
-  const mutate: PureMutator['mutate'] = (request, context) => {
-    if (isExcluded(mutator().match.exclusions, request.object, context, request)) return request.object;
+  const mutate: PureMutator['mutate'] = (request) => {
+    if (isExcluded(mutator().match.exclusions, request.object, request)) return request.object;
     const mutated = applyMutator(mutator(), request.object, request, [request.operation]);
     if (mutated === request.object) return mutated;
     const mutateOld = (): KubernetesObject =>

@@ -23,8 +23,6 @@ export interface TestOverrides {
   givenRoles: Roles;
   /** A rule that is for some users matches, since the test names no user. */
   matchesAnyUser: boolean;
-  /** An exception holds whichever clusters it is for, since a test runs in none. */
-  matchesAnyCluster: boolean;
   /** An update is not spared for leaving a Pod or template as it was, since a test has one object for both sides. */
   treatsUpdateAsEdit: boolean;
   /** An audited rule reports what the old object failed too, since no fleet file can be enforcing it. */
@@ -49,17 +47,15 @@ export function settleReview<T>(
   return settle(() => work(review));
 }
 
-/** Where and until when an exception holds. */
+/** Until when an exception holds. */
 export interface Validity {
   name: string;
   /** In milliseconds since 1970. */
   expires?: number;
-  clusters?: readonly string[];
 }
 
-export function isValid({ expires, clusters }: Validity, context: RuleContext): boolean {
-  const isHere = !clusters || context.matchesAnyCluster || clusters.includes(context.cluster.name);
-  return isHere && (expires === undefined || context.now.getTime() < expires);
+export function isValid({ expires }: Validity, context: RuleContext): boolean {
+  return expires === undefined || context.now.getTime() < expires;
 }
 
 export interface ContainerViolation extends Violation {

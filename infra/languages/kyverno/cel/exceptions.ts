@@ -7,7 +7,6 @@ import { anyMapping, anyText, exactly, listOf, text, texts } from '../../../inpu
 import type { Source } from '../../../input/source.ts';
 import type { Document, PolicySpec } from '../../../kubernetes/admission-policy.ts';
 import type { DocumentContext } from '../../language.ts';
-import { clustersOf } from '../../migration.ts';
 import { documentWith, policyKeys } from '../../native/documents.ts';
 import { compileLogic, type Dialect } from '../../native/logic.ts';
 import { expiryOf, warnOfOpenScope } from '../common/index.ts';
@@ -66,7 +65,6 @@ export function loadCelException(
   const emit = emitRecord({
     name: source.value.metadata.name,
     expires: expiryOf(source, expiresAt, diagnostics),
-    clusters: clustersOf(source.value),
     images,
     allowedValues,
     logic: emitCallOf(logic.emit),

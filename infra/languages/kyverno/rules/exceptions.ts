@@ -8,7 +8,6 @@ import { exactly, flag, listOf, text } from '../../../input/schema-parts.ts';
 import type { Source } from '../../../input/source.ts';
 import type { Document } from '../../../kubernetes/admission-policy.ts';
 import type { DocumentContext } from '../../language.ts';
-import { clustersOf } from '../../migration.ts';
 import { documentWith } from '../../native/documents.ts';
 import { expiryOf, warnOfOpenScope } from '../common/index.ts';
 import { compileConditions } from './compiler.ts';
@@ -67,7 +66,6 @@ export function loadRuleException(
     match,
     conditions: compileConditions(source.child('spec', 'conditions'), context),
     expires,
-    clusters: clustersOf(source.value),
   };
   const emit = (withWaivers: boolean): Emit =>
     emitRecord({ ...fields, waivers: withWaivers && spec.podSecurity?.length ? spec.podSecurity : undefined });

@@ -162,7 +162,6 @@ function inputsFor(
     givenByElement,
     givenRoles: { roles: edited.roles ?? [], clusterRoles: edited.clusterRoles ?? [] },
     matchesAnyUser: !edited.userInfo?.username,
-    matchesAnyCluster: true,
     treatsUpdateAsEdit: true,
     auditsExistingViolations: true,
   };

@@ -27,7 +27,7 @@ export function createHandler(fleet: Fleet, route: Route, routing: Routing): Han
   if (process.env.AWS_LAMBDA_RUNTIME_API) surviveStrayErrors();
 
   const decide = async (event: GatewayEvent, context: HostContext): Promise<Response> => {
-    if (event.rawPath === '/healthz') return respond(200, JSON.stringify({ status: 'ok', build }));
+    if (event.rawPath?.startsWith('/healthz')) return respond(200, JSON.stringify({ status: 'ok', build }));
     // Not `performance`, which a cold start would have to load.
     const started = process.uptime();
     const call = readCall(fleet, routing, route, event, context);

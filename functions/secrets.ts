@@ -4,18 +4,32 @@ import { isRecord } from '../lib/json/json.ts';
 import { SummarizedError } from '../lib/support/errors.ts';
 import { type AwsAccess, callAws, ownAccess, regionOf } from './aws.ts';
 
+/** Lists the regions of a stage that has several, with commas between them. */
+export const REGIONS_VARIABLE = 'PRATIQUE_REGIONS';
+
+/** An ARN pins its region. A secret in one of the stage's regions is read from the replica in `own`, which outlives it. */
+export function replicaOf(id: string, own: string, regions: readonly string[]): string {
+  return id.replace(/^(arn:[^:]+:(?:secretsmanager|ssm):)([^:]+)/, (whole, start, region) =>
+    regions.includes(region) ? start + own : whole,
+  );
+}
+
 /** Reads the first that is there of the variable, the file and the AWS secret. */
 export function secretReader({ env, file, secretsManager, ssm }: SecretReference): SecretReader {
   return async (signal) => {
     const secret =
       (env && process.env[env]) ||
       (file && (await readIfThere(file))) ||
-      (secretsManager && (await fromSecretsManager(secretsManager, signal))) ||
-      (ssm && (await fromParameterStore(ssm, signal)));
+      (secretsManager && (await fromSecretsManager(nearest(secretsManager), signal))) ||
+      (ssm && (await fromParameterStore(nearest(ssm), signal)));
     if (typeof secret === 'string' && secret.trim() !== '') return secret;
     const places = [env && `$${env}`, file, secretsManager, ssm].filter(Boolean);
     throw new SummarizedError('not found', `no secret found in ${places.join(' or ')}`);
   };
+}
+
+function nearest(id: string): string {
+  return replicaOf(id, process.env.AWS_REGION ?? '', process.env[REGIONS_VARIABLE]?.split(',') ?? []);
 }
 
 function readIfThere(file: string): Promise<string> {

@@ -24,6 +24,7 @@ for (const page of [
   'reference/fleet-file.md',
   'reference/exceptions.md',
   'guides/rollout.md',
+  'guides/regions.md',
   'guides/enforcement.md',
 ]) {
   test(`the fleet file in ${page} builds`, async () => {

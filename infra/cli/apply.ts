@@ -16,6 +16,7 @@ import { selectClusters } from '../project/select-clusters.ts';
 import {
   type ClusterOptions,
   contextOf,
+  regionOption,
   reportOn,
   withKubeconfigOptions,
   withTargetOptions,
@@ -32,6 +33,7 @@ export function register(program: Command): void {
   withTargetOptions(withKubeconfigOptions(program.command('apply')))
     .description("bring clusters' webhook configurations up to date, and probe them")
     .addOption(new Option('--off', 'remove the configurations, so that the clusters stop calling the endpoint'))
+    .addOption(regionOption())
     .option('--dry-run', 'only say what would change')
     .outputs('text', 'json')
     .examples(

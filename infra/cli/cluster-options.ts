@@ -106,3 +106,10 @@ export function printFailures(results: readonly ClusterResult<ClusterEntry, unkn
     process.exitCode = EXIT.unevaluated;
   }
 }
+
+export function regionOption(): Option {
+  return new Option('--region <name>', "that region's own address, in place of the stage's").conflicts([
+    'url',
+    'service',
+  ]);
+}

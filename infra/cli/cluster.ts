@@ -31,6 +31,7 @@ interface Options {
   label?: string[];
   stage?: string;
   context?: string;
+  relay?: boolean;
   retire?: boolean;
 }
 
@@ -51,6 +52,12 @@ export function register(program: Command): void {
   withCredential(cluster.command('add <name>').description('add a cluster in audit, with a new credential'), 'url')
     .option('--label <key=value>', 'a label for clusterSelector; repeatable', collect)
     .option('--stage <name>', 'its stage (default: the last)')
+    .addOption(
+      new Option('--relay', 'call through a relay in the cluster, with a bearer token').conflicts([
+        'credential',
+        'certificate',
+      ]),
+    )
     .option('--context <name>', 'its context in the kubeconfig (default: its name)')
     .examples('pratique cluster add prod-eu --label env=prod', 'pratique cluster add metal --credential bearer')
     .action(locked(add));
@@ -96,27 +103,35 @@ async function add(name: string, options: Options, command: Command): Promise<vo
       `cluster "${name}" already has a credential`,
       `for a new one, run "pratique cluster rotate ${name}"`,
     );
-  if (existing && (options.label || stage || context))
-    throw new UserError(`cluster "${name}" is already in fleet.yaml`, 'set its labels, stage and context there');
+  if (existing && (options.label || stage || context || options.relay))
+    throw new UserError(`cluster "${name}" is already in fleet.yaml`, 'set its labels, stage, context and relay there');
   const labels = options.label && Object.fromEntries(options.label.map(parseLabel));
 
-  const kind = await addCredential(dir, store, name, options, 'url', (editor, credential) => {
-    if (existing) editor.addCredential(index, [], credential);
-    else
-      editor.addCluster({
-        name,
-        enforcement: 'audit',
-        labels,
-        stage,
-        context: context || undefined,
-        credentials: [credential],
-      });
-  });
+  const kind = await addCredential(
+    dir,
+    store,
+    name,
+    options,
+    options.relay || existing?.relay ? 'bearer' : 'url',
+    (editor, credential) => {
+      if (existing) editor.addCredential(index, [], credential);
+      else
+        editor.addCluster({
+          name,
+          enforcement: 'audit',
+          labels,
+          stage,
+          context: context || undefined,
+          relay: options.relay,
+          credentials: [credential],
+        });
+    },
+  );
   console.log(
     `${existing ? `Gave cluster "${name}" a credential` : `Added cluster "${name}" in audit`}. Next, in this order:`,
   );
   const rollout = ['npx pratique rollout --watch 30s', `npx pratique status --cluster ${name}`];
-  printSteps(kind === 'url' ? rollout : stepsByHand(name, kind));
+  printSteps(kind === 'url' || options.relay || existing?.relay ? rollout : stepsByHand(name, kind));
 }
 
 async function rotate(name: string, options: Options, command: Command): Promise<void> {
@@ -133,7 +148,7 @@ async function rotate(name: string, options: Options, command: Command): Promise
   console.log(
     `Cluster "${name}" now has ${plural(credentials.length + 1, 'credential')}, and all of them work. Next, in this order:`,
   );
-  printSteps([...stepsByHand(name, kind), `pratique cluster rotate ${name} --retire`]);
+  printSteps([...stepsByHand(name, cluster.relay ? 'url' : kind), `pratique cluster rotate ${name} --retire`]);
 }
 
 async function retire(name: string, _: Options, command: Command): Promise<void> {

@@ -12,6 +12,8 @@ import { checkBuild, checkCertificate } from '../operate/installation/endpoint.t
 import type { Installation } from '../operate/installation/installation.ts';
 import { examine } from '../operate/installation/installation.ts';
 import { probeCluster } from '../operate/installation/probe.ts';
+import { regionStatuses } from '../operate/installation/regions.ts';
+import { checkRelay } from '../operate/installation/relay.ts';
 import { instantiate } from '../project/instantiate.ts';
 import { isFleetWide, selectClusters } from '../project/select-clusters.ts';
 import { pullTokens } from '../project/tokens.ts';
@@ -60,7 +62,14 @@ async function doctor(options: Options, command: Command): Promise<void> {
     const { client, description, context } = await connect(contextOrCurrent(cluster, options));
     if (!isFleetWide(options)) console.error(`Examining ${printable(description)} as ${cluster.name}`);
     await pullTokens(project.dir, project.fleet.value.tokens, cluster);
-    const installation = await examine({ project, fleet, cluster, client, options: { ...options, context } });
+    const installation = await examine({
+      project,
+      fleet,
+      cluster,
+      client,
+      options: { ...options, context },
+      keepsRegion: true,
+    });
     return diagnose({ ...installation, identity });
   });
 }
@@ -76,6 +85,10 @@ async function diagnose(installation: Installation): Promise<ClusterReport> {
     await checkBuild(installation, probe.build),
     checkConfiguration(installation),
     ...(await checkReader(installation)),
+    ...(await checkRelay(installation)),
+    ...(await regionStatuses(installation)).flatMap(({ name, state }) =>
+      state === 'current' ? [] : fail('region', `${name} is ${state}`, `once it is up, run "pratique rollout"`),
+    ),
     ...probe.diagnoses,
   ];
   const failures = diagnoses.filter(({ status }) => status === 'fail').length;

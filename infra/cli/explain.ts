@@ -2,6 +2,7 @@ import { UserError } from '../input/diagnostics.ts';
 import { explanation } from '../operate/report/explanation.ts';
 import type { DecisionLine, FailureLine } from '../operate/report/lines.ts';
 import type { Command } from './command.ts';
+import { projectDirOf } from './command.ts';
 import { type LogOptions, readLog, withLogOptions } from './log-options.ts';
 
 interface Options extends LogOptions {
@@ -26,7 +27,7 @@ export function register(program: Command): void {
     .action(explain);
 }
 
-async function explain(typed: string, paths: string[], options: Options): Promise<void> {
+async function explain(typed: string, paths: string[], options: Options, command: Command): Promise<void> {
   // As it may be copied from a denial, with its label and brackets.
   const [, uid] = /^\s*\(?(?:id: *)?([-\w.]+)\)?\s*$/.exec(typed) ?? [];
   if (!uid) throw new UserError(`${JSON.stringify(typed)} is not the id of a decision`, 'a denial ends in "(id: ...)"');
@@ -34,7 +35,7 @@ async function explain(typed: string, paths: string[], options: Options): Promis
   const keep = (line: DecisionLine | FailureLine): void => {
     if (line.event === 'decision' && line.uid === uid && found.push(line) > MAX_SHOWN) found.shift();
   };
-  await readLog(paths, options, keep, uid);
+  await readLog(paths, { ...options, project: projectDirOf(command) }, keep, uid);
   if (found.length === 0) {
     const help = options.cloudwatch
       ? 'a new line can take some seconds to arrive; for an old one, widen --since'

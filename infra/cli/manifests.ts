@@ -6,20 +6,24 @@ import { authorizationFiles } from '../deploy/manifests/authorization.ts';
 import { manifestsOf, targetFor } from '../deploy/manifests/cluster-objects.ts';
 import { type ApiServerCredential, admissionFiles, type ControlPlaneSetup } from '../deploy/manifests/control-plane.ts';
 import type { TargetOptions } from '../deploy/manifests/target.ts';
+import { relayAdvice } from '../deploy/manifests/target.ts';
 import { UserError } from '../input/diagnostics.ts';
 import { writeSecretFile } from '../input/private-files.ts';
 import { toYaml } from '../input/to-yaml.ts';
 import type { ClusterEntry } from '../project/fleet-schema.ts';
 import { instantiate } from '../project/instantiate.ts';
 import type { Project } from '../project/project.ts';
+import { addressesOf } from '../project/regions.ts';
 import { selectClusters } from '../project/select-clusters.ts';
+import { stageOf } from '../project/stages.ts';
 import { findToken, missingToken, pullTokens } from '../project/tokens.ts';
-import { oneClusterOption } from './cluster-options.ts';
+import { oneClusterOption, regionOption } from './cluster-options.ts';
 import { type Command, projectOf } from './command.ts';
 import { type FolderOptions, type Written, withFolderOptions, writeFor } from './folder-options.ts';
 
 interface Options extends TargetOptions, FolderOptions {
   tokenPlaceholder?: string;
+  relaySecret?: boolean;
   apiServerDir?: string;
   installDir?: string;
   clientCert?: string;
@@ -31,6 +35,13 @@ export function register(program: Command): void {
     .option('--token-placeholder <text>', "write this in place of the URL token; {cluster} in it is the cluster's name")
     .option('--url <base>', 'the endpoint (default: as fleet.yaml says)')
     .option('--service <namespace/name[:port]>', 'a Service in front of "pratique serve", in place of a URL')
+    .addOption(regionOption())
+    .addOption(
+      oneClusterOption(
+        '--relay-secret',
+        "print only the relay's namespace and Secret, which --out leaves out",
+      ).conflicts(['out', 'tokenPlaceholder']),
+    )
     .option('--ca-file <file>', "the CA of the endpoint's certificate, unless it is publicly trusted")
     .addOption(
       oneClusterOption(
@@ -60,9 +71,18 @@ async function manifests(options: Options, command: Command): Promise<void> {
 async function generate(project: Project, fleet: Fleet, cluster: ClusterEntry, options: Options): Promise<Written> {
   const target = targetFor(project, cluster, options);
   if (options.apiServerDir) await pullTokens(project.dir, project.fleet.value.tokens, cluster);
-  const objects = await manifestsOf(project, fleet, cluster, target, options.tokenPlaceholder);
-  const hasUrlToken = cluster.credentials?.some(({ url }) => url) === true;
+  const { tokenPlaceholder: placeholder, relaySecret, out } = options;
+  if (relaySecret && !cluster.relay) throw new UserError(`cluster "${cluster.name}" has no relay`);
+  const all = await manifestsOf(project, fleet, cluster, target, { placeholder, withoutSecrets: out !== undefined });
+  const objects = relaySecret ? all.filter(({ kind }) => kind === 'Namespace' || kind === 'Secret') : all;
+  const hasUrlToken = Boolean(cluster.relay) || cluster.credentials?.some(({ url }) => url) === true;
   const notes = eksAccessNotes(project, cluster);
+  const advice = relayAdvice(cluster, target);
+  if (advice) notes.push(`note: ${advice}`);
+  if (cluster.relay && (out || placeholder))
+    notes.push(
+      `note: the relay's Secret is left out: apply "pratique manifests --cluster ${cluster.name} --relay-secret" first`,
+    );
   if (options.apiServerDir) writeApiServerFiles(project, cluster, target, options.apiServerDir, options);
   else if (!hasUrlToken && cluster.credentials?.length) {
     notes.push(
@@ -81,6 +101,7 @@ function writeApiServerFiles(
 ): void {
   const setup: ControlPlaneSetup = {
     target,
+    regionUrls: addressesOf(project.fleet.value, stageOf(project.fleet.value, cluster)).map(({ url }) => url),
     credential: credentialFor(project, cluster, options),
     installDir: options.installDir ?? resolve(folder),
   };

@@ -20,7 +20,7 @@ import { printWarning } from '../terminal/output.ts';
 import { firstFew } from '../terminal/words.ts';
 import { withClusterOptions } from './cluster-options.ts';
 import { type Command, collect, projectDirOf, wholeNumber } from './command.ts';
-import { type LogOptions, readLog, withLogOptions } from './log-options.ts';
+import { type LogOptions, readLog, regionsFor, withLogOptions } from './log-options.ts';
 
 const FORMATS = {
   table: { ending: 'txt', write: reportText },
@@ -74,7 +74,8 @@ function namespacePatterns(text: string, earlier: string[] | undefined): string[
   throw new InvalidArgumentError('Give one namespace, with "*" for any text. Repeat the option for more.');
 }
 
-async function report(paths: string[], options: Options, command: Command): Promise<void> {
+async function report(paths: string[], given: Options, command: Command): Promise<void> {
+  const options = { ...given, project: projectDirOf(command) };
   const { cluster, dryRuns, namespace: namespaces, splitBy, out, since } = options;
   if ((splitBy === undefined) !== (out === undefined)) throw new UserError('--split-by and --out go together');
   const wantsScans = options.scans !== undefined || options.storedScans === true;
@@ -154,9 +155,10 @@ function narrowed(project: Project, options: Options, isSelected: boolean): Proj
 }
 
 async function scansOf(options: Options, isWanted: (cluster: string) => boolean): Promise<ScanRecord[]> {
-  const { scans = [], storedScans, stack, region } = options;
+  const { scans = [], storedScans, stack } = options;
+  const [region] = regionsFor(options);
   const places = storedScans ? [...scans, await bucketOfStack(stack, region)] : scans;
-  const records = (await readScans(places, options)).filter(({ cluster }) => isWanted(cluster));
+  const records = (await readScans(places, { ...options, region })).filter(({ cluster }) => isWanted(cluster));
   if (records.length > 0) return records;
   throw new UserError(
     `found no scan records${ofCluster(options)} in ${places.join(', ')}`,

@@ -7,17 +7,20 @@ import type { ClusterMember, RolloutContext } from '../operate/rollout/cluster-m
 import { gitOpsDelivery } from '../operate/rollout/gitops-delivery.ts';
 import { Lock } from '../operate/rollout/lock.ts';
 import { findDeparting, findMembers } from '../operate/rollout/members.ts';
+import { RegionalStacks } from '../operate/rollout/regional-stacks.ts';
 import { ServerlessStacks } from '../operate/rollout/serverless-stacks.ts';
 import { DrivenStacks } from '../operate/rollout/stacks.ts';
 import { type StageResult, StageRollout, type StageSettings } from '../operate/rollout/stage-rollout.ts';
 import type { Stage } from '../project/fleet-schema.ts';
 import { instantiate } from '../project/instantiate.ts';
+import { findRegion } from '../project/regions.ts';
 import { findStage, stagesOf } from '../project/stages.ts';
 import { paint, printable } from '../terminal/output.ts';
 import { type Command, duration, EXIT, projectOf, wholeNumber } from './command.ts';
 
 interface Options {
   stage?: string;
+  region?: string;
   kubeconfig?: string;
   caFile?: string;
   watch: number;
@@ -45,6 +48,7 @@ export function register(program: Command): void {
     .command('rollout')
     .description('deploy and apply stage by stage, and roll back a stage that goes wrong')
     .option('--stage <name>', 'only this stage')
+    .option('--region <name>', 'only this region, at which the clusters are then pointed')
     .option('--kubeconfig <file>', 'the kubeconfig (default: $KUBECONFIG, or ~/.kube/config)')
     .option('--ca-file <file>', "the CA of the endpoints' certificates, unless they are publicly trusted")
     .addOption(time('--watch <time>', "how long to watch each stage's log", '5m'))
@@ -74,7 +78,12 @@ async function rollout(options: Options, command: Command): Promise<void> {
   const stages = options.stage === undefined ? stagesOf(file) : [findStage(file, options.stage)];
   if (options.caFile) readCertificates(options.caFile);
   const { fleet } = await instantiate(project);
-  const stacks = driver ? new DrivenStacks(resolve(driver), project.dir) : new ServerlessStacks(project.dir, file);
+  if (options.region) findRegion(stages.find(({ regions }) => regions) ?? (stages[0] as Stage), options.region);
+  const stacks = new RegionalStacks(
+    (region) =>
+      driver ? new DrivenStacks(resolve(driver), project.dir, region) : new ServerlessStacks(project.dir, file, region),
+    options.region,
+  );
   let current: Stage | undefined;
   const say = (line: string): void => console.error(printable(current?.name ? `${current.name}: ${line}` : line));
   const context: RolloutContext = { ...options, project, fleet, say };

@@ -5,9 +5,11 @@ import type { TargetOptions } from '../deploy/manifests/target.ts';
 import { readCertificates } from '../input/certificates.ts';
 import { connect } from '../kubernetes/kubeconfig/connect.ts';
 import type { Health } from '../operate/apply/status.ts';
-import { deployedBuild, healthFromCluster, type State, staleness } from '../operate/apply/status.ts';
+import { healthFromCluster, type State, staleness } from '../operate/apply/status.ts';
 import { unfinishedRollout } from '../operate/installation/checkpoint.ts';
 import { examine } from '../operate/installation/installation.ts';
+import type { RegionStatus } from '../operate/installation/regions.ts';
+import { deployedBuild, regionStatuses } from '../operate/installation/regions.ts';
 import { instantiate } from '../project/instantiate.ts';
 import { selectClusters } from '../project/select-clusters.ts';
 import { stageOf } from '../project/stages.ts';
@@ -25,6 +27,8 @@ interface ClusterStatus {
   state: State;
   /** The one that the cluster's endpoint runs. */
   build?: string;
+  /** The one that `apply --region` has pointed it at. */
+  region?: string;
   /** Absent where the cluster calls none. */
   endpoint?: Health;
   /** Says so if one is running, or was interrupted. */
@@ -62,6 +66,7 @@ async function status(options: Options, command: Command): Promise<void> {
   if (options.url || options.service) for (const cluster of clusters) targetFor(project, cluster, options);
   const { fleet } = await instantiate(project);
   const builds = new Map<string, Promise<string | undefined>>();
+  const regions = new Map<string, Promise<RegionStatus[]>>();
   const outcomes = await sideBySide(clusters, 'Reading', async (cluster): Promise<ClusterStatus> => {
     const { client } = await connect(contextOf(cluster, options));
     const applied = await readApplied(client);
@@ -70,13 +75,22 @@ async function status(options: Options, command: Command): Promise<void> {
     // Configurations with no entries hold no address, and then any will do for the comparison.
     const address =
       appliedTarget(applied) || options.url || options.service ? options : { url: 'https://pratique.invalid' };
-    const installation = await examine({ project, fleet, cluster, client, applied, options: address });
-    const called = appliedTarget(applied);
+    const installation = await examine({
+      project,
+      fleet,
+      cluster,
+      client,
+      applied,
+      options: address,
+      keepsRegion: true,
+    });
+    const { called, region } = installation;
+    await remembered(regions, stageOf(project.fleet.value, cluster).name, () => regionStatuses(installation));
     const calling = called && { ...installation, target: called };
     const build = calling && (await remembered(builds, JSON.stringify(called), () => deployedBuild(calling)));
     const endpoint = calling && (build ? 'up' : await healthFromCluster(calling));
     const reasons = await staleness(installation);
-    return { state: reasons.length > 0 ? 'stale' : 'current', build, endpoint, rollout, reasons };
+    return { state: reasons.length > 0 ? 'stale' : 'current', build, region, endpoint, rollout, reasons };
   });
   const rows = outcomes.map(
     ({ cluster, value, failure }): Row => ({
@@ -87,9 +101,17 @@ async function status(options: Options, command: Command): Promise<void> {
     }),
   );
   const { buildId } = fleet.definition;
-  console.log(
-    options.output === 'json' ? JSON.stringify({ build: buildId, clusters: rows }, null, 2) : table(rows, buildId),
+  const inStages = await Promise.all(
+    [...regions].map(async ([stage, each]) => (await each).map((region) => ({ stage, ...region }))),
   );
+  const allRegions = inStages.flat();
+  const troubled = allRegions.filter(({ state }) => state !== 'current');
+  const lines = troubled.map(
+    ({ stage, name, state, build }) => `Region ${name} of ${stage} is ${state}${build ? `, with build ${build}` : ''}.`,
+  );
+  const json = { build: buildId, clusters: rows, regions: allRegions.length > 0 ? allRegions : undefined };
+  console.log(options.output === 'json' ? JSON.stringify(json, null, 2) : [table(rows, buildId), ...lines].join('\n'));
+  if (troubled.length > 0) process.exitCode = EXIT.denied;
   if (rows.some(({ state }) => state === 'unreachable')) process.exitCode = EXIT.unevaluated;
   else if (rows.some(({ state, endpoint, rollout }) => state !== 'current' || endpoint === 'down' || rollout))
     process.exitCode = EXIT.denied;
@@ -101,6 +123,7 @@ function table(rows: readonly Row[], buildId: string): string {
     STAGE: ({ stage }) => stage,
     ENFORCEMENT: ({ enforcement }) => enforcement,
     STATE: ({ state }) => state,
+    REGION: ({ region }) => region,
     ENDPOINT: ({ endpoint }) => endpoint,
     BUILD: ({ build }) => (build ? `${build}${build === buildId ? '' : ' (other)'}` : '-'),
     WHY: ({ reasons, rollout }) => [...reasons, ...(rollout ? [rollout] : [])].join('; '),

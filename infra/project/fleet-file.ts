@@ -8,6 +8,7 @@ import type { Source } from '../input/source.ts';
 import { parseDocuments } from '../input/yaml.ts';
 import { checkExceptions } from './exceptions.ts';
 import { type Endpoint, type FleetFile, fleetSchema } from './fleet-schema.ts';
+import { checkRegions } from './regions.ts';
 import { checkStages, endpointOf, stagesOf } from './stages.ts';
 
 const NAMES = ['fleet.yaml', 'fleet.yml'];
@@ -49,6 +50,7 @@ export function readFleetFile(projectDir: string, diagnostics: Diagnostics): Sou
   checkExceptions(fleet, diagnostics);
   checkUniqueNames(fleet, 'stages', diagnostics);
   checkStages(fleet, diagnostics);
+  checkRegions(fleet, diagnostics);
   stagesOf(fleet.value).forEach((stage, index) => {
     const source = stage.endpoint ? fleet.child('stages', index, 'endpoint') : fleet.child('endpoint');
     checkEndpoint({ ...source, value: endpointOf(fleet.value, stage) }, diagnostics);
@@ -71,7 +73,11 @@ function checkUniqueNames(
 
 function checkCredentials(fleet: Source<FleetFile>, diagnostics: Diagnostics): void {
   const holders = new Map<string, { cluster: string; kind: string }>();
-  fleet.value.clusters.forEach(({ name, credentials = [] }, index) => {
+  fleet.value.clusters.forEach(({ name, credentials = [], relay }, index) => {
+    if (relay && credentials.length > 0 && !credentials.some(({ bearer }) => bearer)) {
+      const help = `run "pratique cluster rotate ${name} --credential bearer" before you add the relay`;
+      diagnostics.error(fleet.at('clusters', index, 'relay'), 'a relay needs a bearer token', help);
+    }
     credentials.forEach((credential, position) => {
       const at = fleet.at('clusters', index, 'credentials', position);
       for (const [kind, hash] of Object.entries(credential)) {

@@ -13,6 +13,7 @@ import {
   matching,
   policyName,
   text,
+  when,
 } from '../input/schema-parts.ts';
 import { authorizersSchema } from './authorization/index.ts';
 import { type BackgroundSettings, backgroundSchema } from './background-schema.ts';
@@ -26,6 +27,15 @@ export interface ClusterEntry extends Cluster {
   stage?: string;
   /** In the kubeconfig. Its name unless given. */
   context?: string;
+  relay?: boolean | RelaySettings;
+}
+
+export interface RelaySettings {
+  image?: string;
+  resolver?: string;
+  region?: string;
+  allowFrom?: string[];
+  certificateExpires?: string;
 }
 
 export interface PolicyEntry extends PolicySettings {
@@ -37,7 +47,14 @@ export interface PolicyEntry extends PolicySettings {
 export interface Stage {
   name: string;
   region?: string;
+  /** In place of `region`. The first is home. */
+  regions?: (string | Region)[];
   endpoint?: Endpoint;
+}
+
+/** `url` is its own address. The other keys replace those of the stage's endpoint, whose values belong to one region. */
+export interface Region extends Pick<Endpoint, 'url' | 'certificateArn' | 'vpc' | 'alarmTopicArn'> {
+  name: string;
 }
 
 export interface Endpoint {
@@ -56,6 +73,7 @@ export interface Endpoint {
   };
   vpc?: { subnetIds: string[]; securityGroupIds: string[] };
   alarmTopicArn?: string;
+  maxRoutes?: number;
   throttle?: Partial<Record<'mutate' | 'validate' | 'authorize', { rate: number; burst: number }>>;
 }
 
@@ -98,6 +116,17 @@ const credential = {
   description: 'each credential is one of bearer, url or clientCertificate',
 };
 
+const relay = mapping({
+  image: described(matching('^\\S+$', 'give an image reference'), 'nginx 1.27.3 or later'),
+  resolver: described(matching('^[-a-z0-9.:[\\]]+$', 'give a host name or an address'), "the cluster's DNS server"),
+  region: described(awsRegion, 'the region to try first'),
+  allowFrom: described(
+    listOf(matching('^[0-9a-f.:]+/\\d+$', 'write an address range, such as 10.0.0.0/28')),
+    'where the API server calls from; nothing else but kube-system may then connect',
+  ),
+  certificateExpires: matching('^20\\d\\d-(0[1-9]|1[0-2])-([0-2]\\d|3[01])$', 'write a date, such as 2040-01-01'),
+});
+
 const cluster = mapping(
   {
     name: matching(CLUSTER_NAME, 'a cluster name is part of a URL: use up to 100 letters, digits and inner "-_."'),
@@ -120,6 +149,10 @@ const cluster = mapping(
     ),
     credentials: listOf(credential),
     state: stateSchema,
+    relay: described(
+      when({ type: 'object' }, relay, flag),
+      'a proxy in the cluster, through which it calls the endpoint',
+    ),
     stage: described(text, 'the stage whose stack serves it: the last unless given'),
     context: described(text, 'its context in the kubeconfig: its name unless given'),
   },
@@ -129,7 +162,7 @@ const cluster = mapping(
 const positive = { type: 'integer', minimum: 1 };
 const throttle = mapping({ rate: described(positive, 'requests a second'), burst: positive }, ['rate', 'burst']);
 
-const endpoint = mapping({
+const endpointKeys = {
   url: described(
     matching('^https://[^\\s/?#@]+(/[^\\s?#]*)?$', 'give an https URL with no user or query'),
     "what clusters call, if not the domain: API Gateway's own URL, or that of pratique serve",
@@ -161,9 +194,21 @@ const endpoint = mapping({
   ),
   alarmTopicArn: described(arnOf('sns'), 'where alarms are sent'),
   throttle: mapping({ mutate: throttle, validate: throttle, authorize: throttle }),
-});
+  maxRoutes: described(
+    { type: 'integer', minimum: 1, maximum: 400 },
+    "the account's quota of routes for one API: 300 unless given",
+  ),
+};
+const endpoint = mapping(endpointKeys);
 
-const stage = mapping({ name: dnsLabel, region: awsRegion, endpoint }, ['name']);
+const { url, certificateArn, vpc, alarmTopicArn } = endpointKeys;
+const region = when(
+  { type: 'object' },
+  mapping({ name: awsRegion, url, certificateArn, vpc, alarmTopicArn }, ['name']),
+  awsRegion,
+);
+const regions = described(someOf(region), 'one stack in each; the first is home, and runs the background work');
+const stage = mapping({ name: dnsLabel, region: awsRegion, regions, endpoint }, ['name']);
 
 export const policyEntrySchema: JsonSchema = mapping(
   {

@@ -1,7 +1,8 @@
 import { holdsIn } from '../../lib/fleet/exceptions.ts';
 import { appliesTo } from './configured-policies.ts';
-import type { ClusterEntry, Stage } from './fleet-schema.ts';
+import type { ClusterEntry, Region, Stage } from './fleet-schema.ts';
 import type { Project } from './project.ts';
+import { endpointIn } from './regions.ts';
 import { endpointOf, stageOf } from './stages.ts';
 
 /** The project as if its fleet file listed only these clusters. */
@@ -18,15 +19,16 @@ export function asSeenBy(project: Project, clusters: ClusterEntry[]): Project {
 }
 
 /** What one stage's stack holds. `departing` are clusters of other stages that may still call it. */
-export function inStage(project: Project, stage: Stage, departing: readonly string[]): Project {
+export function inStage(project: Project, stage: Stage, departing: readonly string[], region?: Region): Project {
   const { value } = project.fleet;
   if (!value.stages?.length) return project;
   const clusters = value.clusters.filter(
     (cluster) => stageOf(value, cluster) === stage || departing.includes(cluster.name),
   );
+  const endpoint = region ? endpointIn(endpointOf(value, stage), stage, region) : endpointOf(value, stage);
   return {
     ...project,
-    fleet: { ...project.fleet, value: { ...value, clusters, endpoint: endpointOf(value, stage) } },
+    fleet: { ...project.fleet, value: { ...value, clusters, endpoint } },
     policies: project.policies.filter((configured) => clusters.some((cluster) => appliesTo(configured, cluster))),
   };
 }

@@ -28,9 +28,9 @@ export function findStage({ stages = [] }: Pick<FleetFile, 'stages'>, name: stri
 
 /** The last stage is the stack that the project had before it had stages, so the top-level address is its own. */
 export function endpointOf(fleet: FleetFile, stage: Stage): Endpoint {
-  const { throttle, alarmTopicArn, vpc, caFile } = fleet.endpoint ?? {};
+  const { throttle, maxRoutes, alarmTopicArn, vpc, caFile } = fleet.endpoint ?? {};
   return {
-    ...(stage === lastStage(fleet) ? fleet.endpoint : { throttle, alarmTopicArn, vpc, caFile }),
+    ...(stage === lastStage(fleet) ? fleet.endpoint : { throttle, maxRoutes, alarmTopicArn, vpc, caFile }),
     ...stage.endpoint,
   };
 }

@@ -25,6 +25,8 @@ export interface Cluster {
   platform?: Platform;
   /** Set by the build: its `state` is its API server, which can tell a namespace's labels. */
   hasLiveState?: boolean;
+  /** It calls through a proxy of its own. Only the manifests read the settings. */
+  relay?: boolean | object;
   excludeNamespaces?: readonly string[];
   sendSecrets?: boolean;
   timeoutSeconds?: number;

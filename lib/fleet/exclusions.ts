@@ -7,6 +7,8 @@ import type { Cluster } from './definition.ts';
 import { providerParts } from './platforms.ts';
 
 const SYSTEM_NAMESPACES = ['kube-system', 'kube-node-lease'];
+/** The relay's Pods must be able to start while none of them is up. */
+export const RELAY_NAMESPACE = 'pratique-relay';
 export const SYSTEM_API_GROUPS = [
   'coordination.k8s.io',
   'authentication.k8s.io',
@@ -21,6 +23,7 @@ export function excludedNamespaces(cluster: Cluster): string[] {
     ...new Set([
       ...SYSTEM_NAMESPACES,
       ...providerParts(cluster.platform).namespaces,
+      ...(cluster.relay ? [RELAY_NAMESPACE] : []),
       ...(cluster.excludeNamespaces ?? []),
     ]),
   ].sort();

@@ -4,7 +4,9 @@ import type { KubernetesClient } from '../cluster/client.ts';
 import { PHASES, type Phase } from '../fleet/plan.ts';
 import type { Rule } from '../kubernetes/rule.ts';
 import type { LabelSelector } from '../kubernetes/selector.ts';
-import { CONFIGURATION_TYPES, isConfigurationName } from './names.ts';
+import type { KubernetesObject } from '../kubernetes/types.ts';
+import { CONFIGURATION_TYPES, HINTS, isConfigurationName } from './names.ts';
+import { readScope } from './scope.ts';
 import { type ClientConfig, type Target, webhookAddress } from './url.ts';
 
 export interface Webhook {
@@ -34,4 +36,13 @@ export function allWebhooks(applied: Applied): Webhook[] {
 export function appliedTarget(applied: Applied): Target | undefined {
   const [first] = allWebhooks(applied);
   return first && webhookAddress(first).target;
+}
+
+/** The digests in the URLs of these objects, with '' for a URL of an earlier release. */
+export function layoutsIn(objects: readonly KubernetesObject[]): string[] {
+  const configurations = objects.filter(({ metadata }) => metadata.name !== HINTS) as { webhooks?: Webhook[] }[];
+  const scopes = configurations.flatMap(({ webhooks = [] }) =>
+    webhooks.map((webhook) => webhookAddress(webhook).scope),
+  );
+  return [...new Set(scopes.map((scope) => readScope(scope ?? '')?.layout ?? ''))];
 }

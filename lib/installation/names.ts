@@ -10,6 +10,8 @@ export const MANAGED_BY = { 'app.kubernetes.io/managed-by': 'pratique' };
 export const READER = 'pratique-reader';
 export const WRITER = 'pratique-writer';
 
+/** Names each of the relay's objects. */
+export const RELAY = 'pratique-relay';
 export const HINTS = 'pratique-hints';
 /** Names the Secret that holds a rollout's checkpoint, and the Lease that is its lock. */
 export const ROLLOUT = 'pratique-rollout';

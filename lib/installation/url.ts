@@ -1,4 +1,4 @@
-// The URL of a webhook entry: <base>/<phase>/<cluster>[/<token>][/<scope>].
+// The URL of a webhook entry: <base>/<phase>/<cluster>[/<token>][/<route key>][/<scope>].
 
 import type { Phase } from '../fleet/plan.ts';
 import { isScope } from './scope.ts';
@@ -26,14 +26,17 @@ export interface WebhookAddress {
   scope?: string;
 }
 
-export function webhookPath(phase: Phase, cluster: string, token?: string, scope?: string): string {
-  return `/${[phase, cluster, token, scope].filter(Boolean).join('/')}`;
+/** Chooses the cluster's own route in API Gateway, and with it its own throttle. The handlers pass it over. */
+const ROUTE_KEY = /^k\.[0-9a-f]{16}$/;
+
+export function webhookPath(phase: Phase, cluster: string, ...segments: (string | undefined)[]): string {
+  return `/${[phase, cluster, ...segments].filter(Boolean).join('/')}`;
 }
 
 /** The segments after the cluster's name. */
 export function readSegments(segments: readonly string[]): Pick<WebhookAddress, 'token' | 'scope'> {
   return {
-    token: segments.find((segment) => segment !== '' && !isScope(segment)),
+    token: segments.find((segment) => segment !== '' && !isScope(segment) && !ROUTE_KEY.test(segment)),
     scope: segments.filter(isScope).join('/') || undefined,
   };
 }

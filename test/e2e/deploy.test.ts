@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
 import { readFileSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { after, before, describe, test } from 'node:test';
 import { CloudFormationClient, DescribeStacksCommand, GetTemplateCommand } from '@aws-sdk/client-cloudformation';
 import { CloudWatchLogsClient, CreateLogStreamCommand, PutLogEventsCommand } from '@aws-sdk/client-cloudwatch-logs';
@@ -16,7 +16,7 @@ import { run } from '../support/processes.ts';
 import { pod, reviewOf } from '../support/reviews.ts';
 import { scratch, writeFiles } from '../support/scratch.ts';
 import { copyOfCheckout, packagedTemplate, serverless, serverlessOk, unzip } from '../support/serverless.ts';
-import { needs } from '../support/tools.ts';
+import { findTool, needs } from '../support/tools.ts';
 
 const FUNCTIONS = ['authorize', 'mutate', 'validate'];
 const StackName = 'pratique-prod';
@@ -200,7 +200,7 @@ describe('serverless, against moto', needs('moto_server'), () => {
 
     // As rollout drives them.
     Object.assign(process.env, moto.env, { HOME: scratch(), SLS_TELEMETRY_DISABLED: '1' });
-    const stacks = new ServerlessStacks(folder, { stages }, join(ROOT, 'node_modules/.bin/serverless'));
+    const stacks = new ServerlessStacks(folder, { stages }, undefined, join(ROOT, 'node_modules/.bin/serverless'));
     const before = await stacks.describe(stages[1]);
     assert.deepEqual([before.release, before.clusters], [(await deployedZip()).timestamp, ['a', 'b']]);
     await stacks.deploy(stages[1], [], {});
@@ -248,7 +248,9 @@ describe('serverless, against moto', needs('moto_server'), () => {
     writeFiles(folder, { 'serverless.yml': settings.replace('  name: aws', '  name: aws\n  profile: deployer') });
     process.env.AWS_SHARED_CREDENTIALS_FILE = join(keys, 'keys');
     for (const name of ['AWS_ACCESS_KEY_ID', 'AWS_SECRET_ACCESS_KEY']) delete process.env[name];
-    await new ServerlessStacks(folder, { stages }, join(ROOT, 'node_modules/.bin/serverless')).checkAccess(stages[1]);
+    await new ServerlessStacks(folder, { stages }, undefined, join(ROOT, 'node_modules/.bin/serverless')).checkAccess(
+      stages[1],
+    );
     writeFiles(folder, { 'serverless.yml': settings });
 
     assert.match((await serverless(moto, folder, ['package', '--stage', 'canry'])).output, /did you mean "canary"/);
@@ -257,17 +259,19 @@ describe('serverless, against moto', needs('moto_server'), () => {
   describe('the template', () => {
     const topic = 'arn:aws:sns:us-east-1:123456789012:on-call';
     const certificateArn = 'arn:aws:acm:us-east-1:123456789012:certificate/abc';
+    const templates = [];
     let resources;
     const ofType = (type) =>
       Object.values<any>(resources)
         .filter(({ Type }) => Type === type)
         .map(({ Properties }) => Properties);
 
-    async function packaged(sections, edit = (text) => text) {
+    async function packaged(sections, edit = (text) => text, args = []) {
       const { folder, project } = copyOfCheckout();
       writeFiles(project, { 'fleet.yaml': fleetFile(sections) });
       writeFiles(folder, { 'serverless.yml': edit(readFileSync(join(folder, 'serverless.yml'), 'utf8')) });
-      await serverlessOk(moto, folder, ['package']);
+      await serverlessOk(moto, folder, ['package', ...args]);
+      templates.push(join(folder, '.serverless/cloudformation-template-update-stack.json'));
       return packagedTemplate(folder).Resources;
     }
 
@@ -281,7 +285,7 @@ describe('serverless, against moto', needs('moto_server'), () => {
           truststore: 's3://bucket/ca.pem',
           ownershipCertificateArn: certificateArn,
         },
-        vpc: { subnetIds: ['subnet-1'], securityGroupIds: ['sg-1'] },
+        vpc: { subnetIds: ['subnet-1'], securityGroupIds: ['sg-0123abcd'] },
         alarmTopicArn: topic,
         throttle: { authorize: { rate: 7, burst: 9 } },
       };
@@ -358,7 +362,7 @@ describe('serverless, against moto', needs('moto_server'), () => {
           .map(({ RouteKey }) => RouteKey)
           .sort(),
       );
-      assert.equal(Object.keys(RouteSettings).length, 7);
+      assert.equal(Object.keys(RouteSettings).length, 8);
       assert.deepEqual(RouteSettings['POST /authorize/{cluster}'], { ThrottlingRateLimit: 7, ThrottlingBurstLimit: 9 });
       assert.equal(RouteSettings['POST /validate/{cluster}/{proxy+}'].ThrottlingRateLimit, 1000);
       assert.deepEqual([AccessLogSettings, StageName], [undefined, '$default']);
@@ -382,6 +386,82 @@ describe('serverless, against moto', needs('moto_server'), () => {
       assert.equal(given.EndpointDomain.Properties.DomainNameConfigurations[0].CertificateArn, certificateArn);
       assert.deepEqual([given.EndpointCertificate, given.EndpointRecord], [undefined, undefined]);
       assert.equal(given.HttpApi.Properties.DisableExecuteApiEndpoint, undefined);
+    });
+
+    test('gives each region a health-checked record, a name and secrets of its own, and home the background work', async () => {
+      const secret = (region) => `arn:aws:secretsmanager:${region}:123456789012:secret:reader-AbCdEf`;
+      const state = { server: 'https://127.0.0.1:6443', token: { secretsManager: secret('eu-west-1') } };
+      const sections = {
+        endpoint: { domain: 'a.example.com', hostedZoneId: 'Z0123' },
+        stages: [{ name: 'main', regions: ['eu-west-1', 'eu-central-1'] }],
+        clusters: [{ name: 'test', enforcement: 'deny', state, credentials: [{ url: hashCredential('a') }] }],
+        policies: [{ name: 'namespace-exists' }],
+        background: { scanHours: 24 },
+      };
+      for (const region of sections.stages[0].regions) {
+        resources = await packaged(sections, undefined, ['--region', region]);
+        const { SetIdentifier, Region, HealthCheckId } = resources.EndpointRecord.Properties;
+        assert.deepEqual([SetIdentifier, Region, HealthCheckId], [region, region, { Ref: 'HealthCheck' }]);
+        assert.equal(resources.RegionRecord.Properties.Name, `${region}.a.example.com`);
+        const checks = ofType('AWS::Route53::HealthCheck').map(({ HealthCheckConfig }) => HealthCheckConfig);
+        assert.deepEqual(
+          checks.map((each) => each.HealthThreshold ?? each.FullyQualifiedDomainName + each.ResourcePath),
+          [`${region}.a.example.com/healthz`, `${region}.a.example.com/healthz/mutate`, 2],
+        );
+        const route = ofType('AWS::ApiGatewayV2::Route').find(({ RouteKey }) => RouteKey === 'GET /healthz/mutate');
+        assert.match(JSON.stringify(route.Target), /Mutate/);
+        assert.deepEqual(JSON.stringify(resources.ValidateRole).match(/arn:aws:secretsmanager[^"]*/g), [
+          secret(region),
+          `${secret(region)}-??????`,
+        ]);
+        assert.deepEqual(
+          ofType('AWS::Lambda::EventSourceMapping').map(({ ScalingConfig }) => ScalingConfig),
+          region === 'eu-west-1' ? [{ MaximumConcurrency: 3 }] : [],
+        );
+      }
+    });
+
+    test('passes cfn-lint', async () => {
+      // The program of conda-forge's package imports a module that is not in it.
+      const python = join(dirname(findTool('moto_server')), 'python');
+      const args = [
+        '-c',
+        'from cfnlint.runner import main; main()',
+        '--non-zero-exit-code',
+        'error',
+        '--',
+        ...templates,
+      ];
+      const { code, output } = await run(python, args, { env: moto.env });
+      assert.equal(code, 0, output);
+    });
+
+    test("holds only resources that the deployer's policy lets it make and delete", () => {
+      const [, json] = /^```json.*\n([^`]*)/m.exec(readFileSync(join(ROOT, 'docs/reference/deployer.md'), 'utf8'));
+      const allowed = JSON.parse(json).Statement.flatMap(({ Action }) => Action);
+      const patterns = allowed.map((action) => new RegExp(`^${action.replace('*', '.*')}$`));
+      const irregular = {
+        ApiGatewayV2: 'apigateway:POST apigateway:DELETE',
+        Certificate: 'acm:RequestCertificate acm:DeleteCertificate',
+        Alarm: 'cloudwatch:PutMetricAlarm cloudwatch:DeleteAlarms',
+        Dashboard: 'cloudwatch:PutDashboard cloudwatch:DeleteDashboards',
+        Rule: 'events:PutRule events:DeleteRule',
+        Permission: 'lambda:AddPermission lambda:RemovePermission',
+        Version: 'lambda:PublishVersion lambda:DeleteFunction',
+        RecordSet: 'route53:ChangeResourceRecordSets',
+        BucketPolicy: 's3:PutBucketPolicy s3:DeleteBucketPolicy',
+      };
+      const all = templates.flatMap((file) => Object.values<any>(JSON.parse(readFileSync(file, 'utf8')).Resources));
+      const needed = all.flatMap(({ Type }) => {
+        const [, service, name] = Type.split('::');
+        const regular = ['Create', 'Delete'].map((verb) => `${service.toLowerCase()}:${verb}${name}`);
+        return (irregular[service] ?? irregular[name])?.split(' ') ?? regular;
+      });
+      assert.ok(needed.includes('sqs:CreateQueue'));
+      assert.deepEqual(
+        needed.filter((action) => !patterns.some((pattern) => pattern.test(action))),
+        [],
+      );
     });
   });
 });

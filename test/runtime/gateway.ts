@@ -12,17 +12,21 @@ export function routesIn(resources) {
     JSON.stringify(value)
       .match(/\w+/g)
       .find((word) => resources[word]?.Type === type);
-  return Object.values<any>(resources)
-    .filter(({ Type }) => Type === 'AWS::ApiGatewayV2::Route')
-    .map(({ Properties: { RouteKey, Target } }) => {
-      const integration = resources[named(Target, 'AWS::ApiGatewayV2::Integration')];
-      const pattern = RouteKey.replace(/\{(\w+)\+\}/, '(?<$1>.+)').replace(/\{(\w+)\}/g, '(?<$1>[^/]+)');
-      return {
-        key: RouteKey,
-        pattern: new RegExp(`^${pattern}$`),
-        id: named(integration.Properties.IntegrationUri, 'AWS::Lambda::Function'),
-      };
-    });
+  return (
+    Object.values<any>(resources)
+      .filter(({ Type }) => Type === 'AWS::ApiGatewayV2::Route')
+      .map(({ Properties: { RouteKey, Target } }) => {
+        const integration = resources[named(Target, 'AWS::ApiGatewayV2::Integration')];
+        const pattern = RouteKey.replace(/\{(\w+)\+\}/, '(?<$1>.+)').replace(/\{(\w+)\}/g, '(?<$1>[^/]+)');
+        return {
+          key: RouteKey,
+          pattern: new RegExp(`^${pattern}$`),
+          id: named(integration.Properties.IntegrationUri, 'AWS::Lambda::Function'),
+        };
+      })
+      // A greedy route is taken last.
+      .sort((a, b) => Number(a.key.includes('+}')) - Number(b.key.includes('+}')))
+  );
 }
 
 export async function startGateway(routes, functions) {

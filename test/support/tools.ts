@@ -30,6 +30,7 @@ export const TOOL_SETS: Record<string, { programs: string[]; packages: string[] 
   kyverno: { programs: ['kyverno'], packages: ['kyverno-cli=1.17.1'] },
   kustomize: { programs: ['kustomize'], packages: ['kustomize=5.8.1'] },
   helm: { programs: ['helm'], packages: ['kubernetes-helm=4.2.0'] },
+  nginx: { programs: ['nginx'], packages: ['nginx=1.30.0'] },
   actionlint: { programs: ['actionlint'], packages: ['actionlint=1.7.12'] },
 };
 

@@ -23,8 +23,10 @@ interface DeployedStack {
 const POLL_MS = 5000;
 
 /** Undefined before the first deploy. It waits for an update that is under way, such as one whose deploy was interrupted. */
-export async function readStack(provider: AwsProvider): Promise<DeployedStack | undefined> {
-  const StackName = provider.naming.getStackName();
+export async function readStack(
+  provider: AwsProvider,
+  StackName: string = provider.naming.getStackName(),
+): Promise<DeployedStack | undefined> {
   silenceSdkWarning();
   const { CloudFormationClient, DescribeStacksCommand, GetTemplateCommand } = await import(
     '@aws-sdk/client-cloudformation'

@@ -1,5 +1,8 @@
-import type { Endpoint } from '../../project/fleet-schema.ts';
-import { API, attribute, type Resources, ref, STAGE } from './template.ts';
+import type { Endpoint, Region } from '../../project/fleet-schema.ts';
+import { ownAddressOf } from '../../project/regions.ts';
+import { HEALTH_PATHS } from './routes.ts';
+import type { Resource } from './template.ts';
+import { API, attribute, capitalize, type Resources, ref, STAGE } from './template.ts';
 
 interface Host {
   /** Starts each logical id. */
@@ -8,7 +11,11 @@ interface Host {
   certificateArn: string | undefined;
   ownershipCertificateArn?: string;
   settings?: object;
+  /** For a name that several regions share. */
+  routing?: object;
 }
+
+const HEALTH_CHECK = 'HealthCheck';
 
 /** Mutual TLS holds for a whole domain, so clusters that send tokens need a host name without it. */
 function hostsOf({ domain, hostedZoneId, certificateArn, mutualTls }: Endpoint): Host[] {
@@ -30,11 +37,47 @@ function hostsOf({ domain, hostedZoneId, certificateArn, mutualTls }: Endpoint):
   return hosts;
 }
 
-export function domainResources(endpoint: Endpoint): Resources {
-  const [first = {}, second = {}] = hostsOf(endpoint).map((host) => hostResources(host, endpoint.hostedZoneId));
-  // An account may create one domain in 30 s, so the second waits for all that belongs to the first.
-  if (second.MutualTlsDomain) second.MutualTlsDomain.DependsOn = Object.keys(first);
-  return { ...first, ...second };
+export function domainResources(endpoint: Endpoint, region?: Region): Resources {
+  const address = region && endpoint.domain && ownAddressOf(region, endpoint);
+  const routing = address
+    ? { SetIdentifier: region.name, Region: region.name, HealthCheckId: ref(HEALTH_CHECK) }
+    : undefined;
+  const hosts: Host[] = hostsOf(endpoint).map((host) => ({ ...host, routing }));
+  if (address && !region.url)
+    hosts.push({ prefix: 'Region', domain: new URL(address).hostname, certificateArn: undefined });
+  const resources: Resources = {};
+  for (const host of hosts) {
+    // An account may create one domain in 30 s, so each waits for all that belongs to the earlier ones.
+    const earlier = Object.keys(resources);
+    Object.assign(resources, hostResources(host, endpoint.hostedZoneId));
+    if (earlier.length > 0) (resources[`${host.prefix}Domain`] as Resource).DependsOn = earlier;
+  }
+  return { ...resources, ...(address && healthChecks(new URL(address))) };
+}
+
+/** A region is healthy only while both admission functions answer at its own address. */
+function healthChecks({ hostname, port, pathname }: URL): Resources {
+  const check = (HealthCheckConfig: object): Resource => ({
+    Type: 'AWS::Route53::HealthCheck',
+    Properties: { HealthCheckConfig },
+  });
+  const checks = Object.entries(HEALTH_PATHS).map(([name, path]): [string, Resource] => [
+    `${capitalize(name)}${HEALTH_CHECK}`,
+    check({
+      Type: 'HTTPS',
+      FullyQualifiedDomainName: hostname,
+      Port: Number(port || 443),
+      ResourcePath: pathname.replace(/\/$/, '') + path,
+      RequestInterval: 30,
+      FailureThreshold: 3,
+    }),
+  ]);
+  const all = check({
+    Type: 'CALCULATED',
+    ChildHealthChecks: checks.map(([id]) => ref(id)),
+    HealthThreshold: checks.length,
+  });
+  return { ...Object.fromEntries(checks), [HEALTH_CHECK]: all };
 }
 
 /** For a DNS record that the user keeps elsewhere. */
@@ -50,7 +93,7 @@ export function domainOutputs(endpoint: Endpoint): Record<string, { Description:
 }
 
 function hostResources(
-  { prefix, domain, certificateArn, ownershipCertificateArn, settings }: Host,
+  { prefix, domain, certificateArn, ownershipCertificateArn, settings, routing }: Host,
   hostedZoneId: string | undefined,
 ): Resources {
   const certificate = `${prefix}Certificate`;
@@ -93,7 +136,7 @@ function hostResources(
     };
     resources[`${prefix}Record`] = {
       Type: 'AWS::Route53::RecordSet',
-      Properties: { HostedZoneId: hostedZoneId, Name: domain, Type: 'A', AliasTarget },
+      Properties: { HostedZoneId: hostedZoneId, Name: domain, Type: 'A', AliasTarget, ...routing },
     };
   }
   return resources;

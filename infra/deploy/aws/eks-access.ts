@@ -22,9 +22,18 @@ export function eksAccessNotes(project: Project, cluster: ClusterEntry): string[
           writes && accessEntryCommand(writes, writes.roleArn ?? own, [WRITER]),
         ].filter(Boolean);
   const note = `note: for the reconcile function, "${cluster.name}" needs these, and any role in them must trust ${own}:`;
-  return [
+  const notes = [
     ...readerNotes(project, cluster),
     ...(entries.length > 0 ? [note, ...entries.map((entry) => `  ${entry}`)] : []),
+  ];
+  const settings = eks ?? writer?.eks;
+  if (!settings || notes.length === 0) return notes;
+  const place = ['--name', settings.cluster, ...(settings.region ? ['--region', settings.region] : [])];
+  const mode = ['--access-config', 'authenticationMode=API_AND_CONFIG_MAP'];
+  return [
+    ...notes,
+    `note: if the authentication mode of "${cluster.name}" is CONFIG_MAP, it takes no access entry until you run this, which keeps aws-auth and cannot be undone:`,
+    `  ${shellLine(['aws', 'eks', 'update-cluster-config', ...place, ...mode])}`,
   ];
 }
 

@@ -1,13 +1,15 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
+import { REGIONS_VARIABLE } from '../../../functions/secrets.ts';
 import { formatDiagnostic, UserError } from '../../input/diagnostics.ts';
 import { unwrittenNote } from '../../project/background.ts';
 import { namedDeparting, possiblyDeparting } from '../../project/departing-clusters.ts';
-import type { FleetFile, Stage } from '../../project/fleet-schema.ts';
+import type { FleetFile, Region, Stage } from '../../project/fleet-schema.ts';
 import { loadProject } from '../../project/load.ts';
 import { inStage } from '../../project/narrow.ts';
 import { FUNCTIONS, type Project } from '../../project/project.ts';
 import { buildIdOf } from '../../project/project-module.ts';
+import { findRegion, regionsOf } from '../../project/regions.ts';
 import { firstFew } from '../../terminal/words.ts';
 import { buildProject } from '../builds/build.ts';
 import type { Deployment } from '../builds/deployment.ts';
@@ -22,7 +24,7 @@ import { codeKeyOf, describeStack, readStack } from './deployed-stack.ts';
 import { domainOutputs, domainResources } from './domain.ts';
 import { nextSteps } from './next-steps.ts';
 import { addReconcileResources, configureReconcile, RECONCILE } from './reconcile.ts';
-import { eksOutputs, roleLogicalId, roleResources } from './roles.ts';
+import { eksOutputs, roleLogicalId, roleResources, useOwnReplicas } from './roles.ts';
 import { prepareRollback } from './rollback.ts';
 import { routesOf, throttleRoutes } from './routes.ts';
 import type { CliOptions, FunctionSettings, PluginTools, Serverless } from './serverless.ts';
@@ -39,6 +41,9 @@ const UPGRADE_NOTE =
 /** A project narrowed to the stage that is being deployed. */
 interface StageProject extends Project {
   stage: Stage;
+  /** Where the stage has `regions`. */
+  region?: Region;
+  isHome: boolean;
   deployment: Deployment;
   reconcile?: string;
   /** Of the clusters that do not get the build at once. */
@@ -68,7 +73,7 @@ export default class PratiquePlugin {
     this.#choice = chooseStage(this.#projectDir, serverless, options);
     // `remove` and `rollback` never load the project, so that they work when it is broken.
     this.hooks = {
-      initialize: async () => this.#choice.useStack(),
+      initialize: () => this.#asServerless(() => this.#choice.useStack()),
       'before:package:initialize': this.#step((project) => this.#configure(project)),
       'before:package:createDeploymentArtifacts': this.#step((project) => this.#package(project)),
       'before:deploy:function:initialize': () => this.#asServerless(async () => refuseOneFunction(options)),
@@ -101,13 +106,15 @@ export default class PratiquePlugin {
     const stage = this.#choice.stageIn(whole.fleet.value);
     const { template, before } = await this.#readDeployed();
     const departing = namedDeparting() ?? this.#earlierDeparting(whole.fleet.value, stage, template);
-    const project = inStage(whole, stage, departing);
+    const region = stage.regions && findRegion(stage, this.#serverless.getProvider('aws').getRegion());
+    const isHome = region?.name === regionsOf(stage)[0]?.name;
+    const project = inStage(whole, stage, departing, region);
     const { build, reconcile } = await buildProject(project, buildIdOf(whole));
     const facts = rolloutFacts();
     const deployment = deploy(before, build, facts);
     const notes = waitingNotes(before, deployment, facts);
     if (!before && template) notes.push(UPGRADE_NOTE);
-    return { ...project, stage, deployment, reconcile, notes };
+    return { ...project, stage, region, isHome, deployment, reconcile: isHome ? reconcile : undefined, notes };
   }
 
   /** `template` is undefined where no functions are deployed. */
@@ -172,7 +179,12 @@ export default class PratiquePlugin {
       settings.role ??= roleLogicalId(name);
       if (endpoint.vpc && accessOf(project.deployment, name).callsPrivateHosts) settings.vpc = endpoint.vpc;
     }
-    configureReconcile(project, this.#serverless, this.#serverless.getProvider('aws').getStage());
+    configureReconcile(project, this.#serverless, project.isHome);
+    const regions = String(regionsOf(project.stage).map(({ name }) => name));
+    for (const name of regions ? [...FUNCTIONS, RECONCILE] : []) {
+      const settings = this.#serverless.service.functions[name];
+      if (settings) settings.environment = { ...settings.environment, [REGIONS_VARIABLE]: regions };
+    }
     const note = unwrittenNote(project);
     if (note) this.#tools.log.warning(note);
     // API Gateway's own URL would be a way around mutual TLS and the domain's settings.
@@ -204,8 +216,9 @@ export default class PratiquePlugin {
     const { Resources, Outputs } = template;
     const { endpoint = {}, stages, clusters } = project.fleet.value;
     const { newest, previous } = project.deployment;
+    const regions = project.region && regionsOf(project.stage).map(({ name }) => name);
     const served = stages?.length ? clusters.map(({ name }) => name) : undefined;
-    template.Metadata = { ...template.Metadata, Pratique: { clusters: served, build: newest.id, previous } };
+    template.Metadata = { ...template.Metadata, Pratique: { clusters: served, regions, build: newest.id, previous } };
     const functions = FUNCTIONS.map(
       (name): StackFunction => ({
         name,
@@ -226,12 +239,22 @@ export default class PratiquePlugin {
       );
       Object.assign(Outputs, eksOutputs(project, stackFunction.name));
     }
-    Object.assign(Resources, domainResources(endpoint), alarmResources(project.fleet.value, functions), {
-      Dashboard: dashboardResource(functions),
-    });
+    Object.assign(
+      Resources,
+      domainResources(endpoint, project.region),
+      alarmResources(project.fleet.value, functions),
+      {
+        Dashboard: dashboardResource(functions),
+      },
+    );
     Object.assign(Outputs, domainOutputs(endpoint));
-    addReconcileResources(project, this.#serverless);
-    throttleRoutes(Resources, endpoint.throttle);
+    if (project.isHome) addReconcileResources(project, this.#serverless);
+    if (regions) useOwnReplicas(Resources, this.#serverless.getProvider('aws').getRegion(), regions);
+    const sharing = throttleRoutes(Resources, project.fleet.value);
+    if (sharing.length > 0)
+      this.#tools.log.warning(
+        `the API has no routes left for ${firstFew(sharing)}, which share the throttle that anyone can spend`,
+      );
     dropRedundantDependencies(Resources);
   }
 

@@ -22,12 +22,16 @@ const TIMEOUT_SECONDS = 300;
 /** A hint is sent while its request is still being admitted, so it waits for the write. */
 const DELAY_SECONDS = 3;
 const HOUR = 3600;
+/** The function shares the account's concurrency with admission, and a new account may have only ten. */
+const MAX_CONCURRENCY = 3;
 
-/** Adds the function to the service. serverless.yml may list it too, to give it settings such as its memory. */
-export function configureReconcile(project: Project, { service }: Serverless, stage: string): void {
+/** Adds the function to the service of the home region. serverless.yml may list it too, to give it settings such as its memory. */
+export function configureReconcile(project: Project, serverless: Serverless, isHome: boolean): void {
+  const { service } = serverless;
+  const stage = serverless.getProvider('aws').getStage();
   const { written, scanned, any } = backgroundClusters(project);
   const { functions } = service;
-  if (!any) {
+  if (!any || !isHome) {
     if (functions[RECONCILE]?.handler === `${RECONCILE}.handler`) delete functions[RECONCILE];
     return;
   }
@@ -52,7 +56,14 @@ export function configureReconcile(project: Project, { service }: Serverless, st
     events: [
       ...(written.length > 0 ? [schedule('generate', repairMinutes, 'minute')] : []),
       ...(scanned.length > 0 ? [schedule('scan', scanHours, 'hour')] : []),
-      { sqs: { arn: attribute(QUEUE, 'Arn'), batchSize: 1, functionResponseType: 'ReportBatchItemFailures' } },
+      {
+        sqs: {
+          arn: attribute(QUEUE, 'Arn'),
+          batchSize: 1,
+          maximumConcurrency: MAX_CONCURRENCY,
+          functionResponseType: 'ReportBatchItemFailures',
+        },
+      },
     ],
   };
   const { validate } = functions;

@@ -1,3 +1,4 @@
+import { replicaOf } from '../../../functions/secrets.ts';
 import { UserError } from '../../input/diagnostics.ts';
 import { liveStatesOf } from '../../project/needs.ts';
 import type { FunctionName, Project } from '../../project/project.ts';
@@ -98,4 +99,13 @@ function policyDocument(statements: object[]): object {
 
 export function eksOutputs(project: Project, name: FunctionName): Record<string, object> {
   return liveStatesOf(project, name).some(({ eks }) => eks) ? roleOutput(name, 'reads EKS') : {};
+}
+
+/** Lets the roles read the secrets' replicas in this region, as the functions do. */
+export function useOwnReplicas(resources: Resources, own: string, regions: readonly string[]): void {
+  for (const resource of Object.values(resources).filter(({ Type }) => Type.startsWith('AWS::IAM::'))) {
+    resource.Properties = JSON.parse(JSON.stringify(resource.Properties), (_, value) =>
+      typeof value === 'string' ? replicaOf(value, own, regions) : value,
+    );
+  }
 }

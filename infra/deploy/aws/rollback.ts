@@ -13,7 +13,7 @@ import { accessOf } from '../builds/files.ts';
 import { waitingNotes } from '../builds/notes.ts';
 import { deploymentBucket, deploymentOf, functionZip, readArtifact } from './artifacts.ts';
 import { codeKeyOf, readStack } from './deployed-stack.ts';
-import { roleLogicalId, roleResources } from './roles.ts';
+import { roleLogicalId, roleResources, useOwnReplicas } from './roles.ts';
 import type { AwsProvider } from './serverless.ts';
 import type { Resource, Template } from './template.ts';
 
@@ -50,6 +50,8 @@ export async function prepareRollback(
       grantAccess(provider, template, running, deployment, name);
       template = withVersionOf(template, provider.naming.getLambdaLogicalId(name), zip);
     }
+    const regions = template.Metadata?.Pratique?.regions;
+    if (regions) useOwnReplicas(template.Resources, provider.getRegion(), regions);
     if (template.Metadata?.Pratique?.clusters) template.Metadata.Pratique.clusters = Object.keys(deployment.clusters);
     warnings = waitingNotes(present, deployment);
   } else await refuseOtherCredentials(bucket, present, runningKey, codeKeyOf(provider, template, 'validate') as string);

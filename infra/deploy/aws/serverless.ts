@@ -44,6 +44,7 @@ export interface Serverless {
     provider: {
       stage: string;
       profile?: string;
+      stackName?: string;
       deploymentBucketObject?: { maxPreviousDeploymentArtifacts?: number };
       vpc?: { subnetIds?: unknown };
       httpApi?: { disableDefaultEndpoint?: boolean };

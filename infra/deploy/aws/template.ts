@@ -12,7 +12,10 @@ export interface Template {
   Resources: Resources;
   Outputs: Record<string, object>;
   /** What a later deploy must know of this one. */
-  Metadata?: { Pratique?: { clusters?: string[]; build?: string; previous?: string }; [key: string]: unknown };
+  Metadata?: {
+    Pratique?: { clusters?: string[]; regions?: string[]; build?: string; previous?: string };
+    [key: string]: unknown;
+  };
 }
 
 /** A function as Serverless has named it. */

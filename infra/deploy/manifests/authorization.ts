@@ -11,6 +11,7 @@ import {
 } from '../../../lib/authorization/system.ts';
 import type { Cluster } from '../../../lib/fleet/definition.ts';
 import type { LoadedLink } from '../../project/authorization/index.ts';
+import { newestRouteKey } from '../../project/route-key.ts';
 import type { ControlPlaneFiles, ControlPlaneSetup } from './control-plane.ts';
 
 const KUBECONFIG = 'authorization-kubeconfig.yaml';
@@ -60,12 +61,13 @@ export function authorizationFiles(setup: ControlPlaneSetup, cluster: Cluster, c
   };
 }
 
-function kubeconfig({ target, credential }: ControlPlaneSetup, { name }: Cluster): object {
+function kubeconfig({ target, credential }: ControlPlaneSetup, cluster: Cluster): object {
+  const server = [target.baseUrl, 'authorize', cluster.name, newestRouteKey(cluster)].filter(Boolean).join('/');
   const authority = target.ca && { 'certificate-authority-data': Buffer.from(target.ca).toString('base64') };
   return {
     apiVersion: 'v1',
     kind: 'Config',
-    clusters: [{ name: 'pratique', cluster: { server: `${target.baseUrl}/authorize/${name}`, ...authority } }],
+    clusters: [{ name: 'pratique', cluster: { server, ...authority } }],
     users: [{ name: 'api-server', user: credential }],
     contexts: [{ name: 'pratique', context: { cluster: 'pratique', user: 'api-server' } }],
     'current-context': 'pratique',

@@ -12,6 +12,8 @@ export interface ApiServerCredential {
 
 export interface ControlPlaneSetup {
   target: Target;
+  /** The addresses of its stage's regions, at which `apply --region` may point the cluster. */
+  regionUrls?: readonly string[];
   credential: ApiServerCredential;
   /** The folder that the files will be in, as the API server sees it. */
   installDir: string;
@@ -24,13 +26,20 @@ export interface ControlPlaneFiles {
   instructions: string[];
 }
 
-export function admissionFiles({ target, credential, installDir }: ControlPlaneSetup): ControlPlaneFiles {
-  const { hostname, port } = new URL(target.baseUrl);
+export function admissionFiles({
+  target,
+  regionUrls = [],
+  credential,
+  installDir,
+}: ControlPlaneSetup): ControlPlaneFiles {
+  const hosts = [target.baseUrl, ...regionUrls]
+    .map((url) => new URL(url))
+    .map(({ hostname, port }) => `${hostname}:${port || 443}`);
   // The API server looks the user up by host and port. A `*` or a current context would send it to every webhook.
   const kubeconfig = {
     apiVersion: 'v1',
     kind: 'Config',
-    users: [{ name: `${hostname}:${port || 443}`, user: credential }],
+    users: [...new Set(hosts)].map((name) => ({ name, user: credential })),
   };
   const configuration = {
     apiVersion: 'apiserver.config.k8s.io/v1',

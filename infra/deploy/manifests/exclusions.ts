@@ -6,6 +6,7 @@ import {
   excludedCoreResources,
   excludedNamespaces,
   excludedUsers,
+  RELAY_NAMESPACE,
   SYSTEM_API_GROUPS,
   SYSTEM_USER_GROUP,
 } from '../../../lib/fleet/exclusions.ts';
@@ -62,6 +63,12 @@ export function systemConditions(
       : []),
     ...(own.length > 0 ? [{ name: 'exclude-own-objects', expression: `!(${isOwnWrite(own, cluster)})` }] : []),
   ];
+}
+
+/** Spares all that an apply writes before the configurations, whatever rules it stands beside. */
+export function installingCondition(cluster: Cluster): MatchCondition {
+  const relay = cluster.relay ? ` && !(has(request.namespace) && request.namespace == '${RELAY_NAMESPACE}')` : '';
+  return { name: 'exclude-own-objects', expression: `!(${isOwnWrite(ownObjects(cluster), cluster)})${relay}` };
 }
 
 interface OwnObjects {

@@ -5,7 +5,6 @@ import { HINT_SCOPES } from '../../../lib/background/jobs.ts';
 import type { Cluster } from '../../../lib/fleet/definition.ts';
 import { accountIn, HINTS, WRITER } from '../../../lib/installation/names.ts';
 import type { Target } from '../../../lib/installation/url.ts';
-import { webhookPath } from '../../../lib/installation/url.ts';
 import { groupOf, pluralOf } from '../../../lib/kubernetes/resources.ts';
 import { intersectRules, type Rule } from '../../../lib/kubernetes/rule.ts';
 import type { KubernetesObject } from '../../../lib/kubernetes/types.ts';
@@ -14,7 +13,7 @@ import type { Project } from '../../project/project.ts';
 import { namespaceExclusion, systemConditions } from './exclusions.ts';
 import { acceptedRules } from './platforms.ts';
 import { webhookRules } from './rules.ts';
-import { clientConfig, configurationOf, sparingEndpoint } from './webhooks.ts';
+import { clientConfig, configurationOf, pathOf, sparingEndpoint } from './webhooks.ts';
 
 const ALL = ['*'];
 const WRITES: Rule = { apiGroups: ALL, apiVersions: ALL, resources: ALL, operations: ['CREATE', 'UPDATE', 'DELETE'] };
@@ -55,7 +54,7 @@ export function hintConfigurations(
   const entry = (about: keyof typeof HINT_SCOPES, wanted: Rule[], more?: object): Record<string, unknown>[] => {
     const rules = webhookRules(acceptedRules(intersectRules(wanted, [WRITES]), cluster.platform), cluster.sendSecrets);
     if (rules.length === 0) return [];
-    const path = webhookPath('validate', cluster.name, urlToken, HINT_SCOPES[about]);
+    const path = pathOf('validate', cluster, target, urlToken, HINT_SCOPES[about]);
     const conditions = systemConditions(cluster, rules);
     return [
       {

@@ -1,3 +1,4 @@
+import type { Cluster } from '../../../lib/fleet/definition.ts';
 import type { Target } from '../../../lib/installation/url.ts';
 import { readCertificates } from '../../input/certificates.ts';
 import { UserError } from '../../input/diagnostics.ts';
@@ -8,6 +9,8 @@ export interface TargetOptions {
   url?: string;
   service?: string;
   caFile?: string;
+  /** That region's own address, in place of the stage's. */
+  region?: string;
 }
 
 const LABEL = '[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?';
@@ -55,4 +58,10 @@ export function demandCredential(cluster: ClusterEntry, target: Target): void {
     `cluster "${cluster.name}" has no credential, so the endpoint would answer it 401 and block its writes`,
     `run "pratique cluster add ${cluster.name}" and deploy first`,
   );
+}
+
+/** The fix, where a cluster's platform cannot call this target. */
+export function relayAdvice({ platform, relay, name }: Cluster, target: Target): string | undefined {
+  if (platform !== 'aks' || relay || target.service) return undefined;
+  return `the API server of an AKS cluster can call only webhooks inside it: give "${name}" a bearer token and "relay: true"`;
 }

@@ -7,6 +7,7 @@ import { webhookPath } from '../../../lib/installation/url.ts';
 import { allOfSelectors } from '../../../lib/kubernetes/selector.ts';
 import type { KubernetesObject } from '../../../lib/kubernetes/types.ts';
 import { UserError } from '../../input/diagnostics.ts';
+import { newestRouteKey } from '../../project/route-key.ts';
 import { namespaceCondition, namespaceExclusion, statusConditions, systemConditions } from './exclusions.ts';
 import type { LayoutEntry } from './layout.ts';
 import { layoutOf, writtenEntries } from './layout.ts';
@@ -31,7 +32,7 @@ export function webhookConfigurations(
   return PHASES.flatMap((phase) => {
     const webhooks = writtenEntries(own, phase).map(([entry, index, scope]) => ({
       name: `${phase}${index === 0 ? '' : `-${index + 1}`}.pratique.internal`,
-      clientConfig: clientConfig(target, webhookPath(phase, cluster.name, urlToken, scope)),
+      clientConfig: clientConfig(target, pathOf(phase, cluster, target, urlToken, scope)),
       rules: entry.rules,
       ...selection(entry, settings),
       failurePolicy: entry.failurePolicy,
@@ -75,6 +76,17 @@ function cutBySize<T>(webhooks: readonly T[]): T[][] {
     bytes += size;
   }
   return parts;
+}
+
+/** Only API Gateway has routes, and no Service leads straight to it. */
+export function pathOf(
+  phase: Phase,
+  cluster: Cluster,
+  target: Target,
+  token: string | undefined,
+  scope: string,
+): string {
+  return webhookPath(phase, cluster.name, token, target.service ? undefined : newestRouteKey(cluster), scope);
 }
 
 export function clientConfig({ baseUrl, service, ca }: Target, path: string): object {

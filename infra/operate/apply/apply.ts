@@ -1,11 +1,17 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Cluster } from '../../../lib/fleet/definition.ts';
 import type { Webhook } from '../../../lib/installation/applied.ts';
-import { readApplied } from '../../../lib/installation/applied.ts';
+import { allWebhooks, appliedTarget, layoutsIn, readApplied } from '../../../lib/installation/applied.ts';
 import { isConfiguration } from '../../../lib/installation/names.ts';
 import { webhookAddress, webhookPath } from '../../../lib/installation/url.ts';
+import { equalJson } from '../../../lib/json/json.ts';
 import type { KubernetesObject } from '../../../lib/kubernetes/types.ts';
 import { manifestsOf } from '../../deploy/manifests/cluster-objects.ts';
+import type { MatchCondition } from '../../deploy/manifests/exclusions.ts';
+import { installingCondition } from '../../deploy/manifests/exclusions.ts';
+import { RELAY_TARGET } from '../../deploy/relay/relay.ts';
 import { UserError } from '../../input/diagnostics.ts';
+import { findToken } from '../../project/tokens.ts';
 import { failureOf } from '../../terminal/side-by-side.ts';
 import type { Diagnosis } from '../installation/diagnosis.ts';
 import { fail, isFailure, isHealthy } from '../installation/diagnosis.ts';
@@ -14,6 +20,7 @@ import type { Installation } from '../installation/installation.ts';
 import type { Change } from '../installation/own-objects.ts';
 import {
   isBlockedByOwnWebhook,
+  portable,
   pruneObjects,
   putObjects,
   readOwnObjects,
@@ -22,6 +29,8 @@ import {
   withLastApplied,
 } from '../installation/own-objects.ts';
 import { probeCluster } from '../installation/probe.ts';
+import { regionsWithoutBuild } from '../installation/regions.ts';
+import { awaitRelay } from '../installation/relay.ts';
 import { rightsOfBoth } from '../installation/rights.ts';
 
 export interface Application {
@@ -36,8 +45,15 @@ const SETTLE_MS = 1000;
 const PROBE_ATTEMPTS = 3;
 
 /** What `manifests` would write for the cluster. */
-export async function wantedObjects({ project, fleet, cluster, target }: Installation): Promise<KubernetesObject[]> {
-  return (await manifestsOf(project, fleet, cluster, target)).map(withLastApplied);
+export async function wantedObjects({
+  project,
+  fleet,
+  cluster,
+  target,
+  applied,
+}: Installation): Promise<KubernetesObject[]> {
+  const [appliedToken] = allWebhooks(applied).map((webhook) => webhookAddress(webhook).token);
+  return (await manifestsOf(project, fleet, cluster, target, { appliedToken })).map(withLastApplied);
 }
 
 /**
@@ -50,7 +66,7 @@ export async function applyTo(
   dryRun = false,
 ): Promise<Application> {
   const earlier = await readOwnObjects(installation);
-  const refusal = await tryToken(installation, wanted);
+  const refusal = (await tryToken(installation, wanted)) ?? (await tryRegions(installation, earlier, wanted));
   if (refusal) return { result: 'failed', changes: [], checks: [refusal] };
 
   const rights = wanted.filter((object) => !isConfiguration(object));
@@ -60,14 +76,19 @@ export async function applyTo(
     // Until the configurations have changed, the earlier plan goes on reading.
     const grant = async (): Promise<unknown> =>
       changes.push(...(await putObjects(installation, rightsOfBoth(earlier, wanted), dryRun)));
-    const isGranted = await grant().then(
-      () => true,
-      (error) => (isBlockedByOwnWebhook(error) ? false : Promise.reject(error)),
-    );
+    await grant().catch(async (error) => {
+      if (!isBlockedByOwnWebhook(error)) throw error;
+      // The applied configurations are of an earlier release, or from before the cluster had a relay.
+      await putObjects(installation, sparingOwnObjects(earlier, installation.cluster), dryRun);
+      if (!dryRun) await sleep(SETTLE_MS).then(grant);
+    });
+    // A relay that is in use is replaced while the new configurations trust both its certificates.
+    const isRelayNew =
+      installation.cluster.relay && appliedTarget(installation.applied)?.baseUrl !== RELAY_TARGET.baseUrl;
+    if (isRelayNew && !dryRun) await awaitRelay(installation.client);
     changes.push(...(await putObjects(installation, wanted.filter(isConfiguration), dryRun)));
     changes.push(...(await pruneObjects(installation, earlier.filter(isConfiguration), wanted, dryRun)));
-    // The configurations of an earlier release send our own roles to our policies, and these do not.
-    if (!isGranted && !dryRun) await sleep(SETTLE_MS).then(grant);
+    if (installation.cluster.relay && !dryRun) await awaitRelay(installation.client);
     checks = dryRun ? [] : await probe(installation, changes.length > 0);
     if (isHealthy(checks)) {
       // Only now, since a reader that is made again has lost its token.
@@ -111,12 +132,42 @@ async function tryToken(
   wanted: readonly KubernetesObject[],
 ): Promise<Diagnosis | undefined> {
   const [webhook] = wanted.flatMap((object) => (object as { webhooks?: Webhook[] }).webhooks ?? []);
+  const { project, cluster } = installation;
   const token = webhook && webhookAddress(webhook).token;
   if (!token) return undefined;
-  const answer = await callEndpoint(installation, webhookPath('validate', installation.cluster.name, token));
+  const answer = await (cluster.relay
+    ? callEndpoint(installation, webhookPath('validate', cluster.name), findToken(project.dir, cluster, 'bearer'))
+    : callEndpoint(installation, webhookPath('validate', cluster.name, token)));
   return answer?.status === 401
     ? fail('credential', "the endpoint does not know this cluster's token", DEPLOY)
     : undefined;
+}
+
+/** Any region may get a call to the shared name, so each must know a layout before a cluster gets it. */
+async function tryRegions(
+  installation: Installation,
+  earlier: readonly KubernetesObject[],
+  wanted: readonly KubernetesObject[],
+): Promise<Diagnosis | undefined> {
+  const { region, called, target } = installation;
+  if (region || (called?.baseUrl === target.baseUrl && equalJson(layoutsIn(earlier), layoutsIn(wanted))))
+    return undefined;
+  const lacking = await regionsWithoutBuild(installation);
+  const fix = 'deploy to every region first, or give --region with one that has this build';
+  return lacking ? fail('region', `not every region knows the new layout: ${lacking}`, fix) : undefined;
+}
+
+/** The earlier configurations, which spare our own objects as the new ones do. */
+function sparingOwnObjects(earlier: readonly KubernetesObject[], cluster: Cluster): KubernetesObject[] {
+  const condition = installingCondition(cluster);
+  return earlier.filter(isConfiguration).map((configuration) => {
+    const { webhooks = [] } = configuration as { webhooks?: { matchConditions?: MatchCondition[] }[] };
+    const spared = webhooks.map((webhook) => {
+      const others = (webhook.matchConditions ?? []).filter(({ name }) => name !== condition.name);
+      return { ...webhook, matchConditions: [condition, ...others] };
+    });
+    return { ...portable(configuration), webhooks: spared };
+  });
 }
 
 export async function probe(installation: Installation, isNew: boolean): Promise<Diagnosis[]> {

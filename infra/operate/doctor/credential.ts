@@ -21,7 +21,8 @@ export async function checkCredential(installation: Installation): Promise<Diagn
       `run "pratique cluster add ${cluster.name}" and deploy`,
     );
   }
-  const tokens = allWebhooks(applied).map((webhook) => webhookAddress(webhook).token);
+  // A relay's URLs hold a secret of its own.
+  const tokens = (cluster.relay ? [] : allWebhooks(applied)).map((webhook) => webhookAddress(webhook).token);
   const isUrlOnly = credentials.every(({ url }) => url);
   if (tokens.some((url) => (url ? !authenticate(cluster, { url }) : isUrlOnly))) {
     return fail('credential', "the applied URL does not hold a token of this cluster's in fleet.yaml", reapply);

@@ -6,6 +6,7 @@ import type { KubernetesObject } from '../../../lib/kubernetes/types.ts';
 import { hintConfigurations } from '../../deploy/manifests/hints.ts';
 import { readerObjectsFor } from '../../deploy/manifests/reader-role.ts';
 import { webhookConfigurations } from '../../deploy/manifests/webhooks.ts';
+import { RELAY_TARGET } from '../../deploy/relay/relay.ts';
 import { findToken } from '../../project/tokens.ts';
 import { type Diagnosis, fail, ok } from './diagnosis.ts';
 import { differencesFrom } from './differences.ts';
@@ -21,8 +22,9 @@ export function checkConfiguration({ project, fleet, cluster, applied, target, r
     return fail('configuration', message, `choose this cluster's own --context or, if this is it, run: ${reapply}`);
   }
   // Without the token at hand, the credential check still judges the applied one by its hash.
-  const token = findToken(project.dir, cluster, 'url') ?? addresses[0]?.token;
-  const differences = differencesFrom(webhookConfigurations(fleet, cluster, target, token), applied, cluster.platform);
+  const token = (cluster.relay ? undefined : findToken(project.dir, cluster, 'url')) ?? addresses[0]?.token;
+  const named = cluster.relay ? { ...RELAY_TARGET, ca: addresses[0]?.target.ca } : target;
+  const differences = differencesFrom(webhookConfigurations(fleet, cluster, named, token), applied, cluster.platform);
   if (differences.length > 0) return fail('configuration', `stale: ${differences.join('; ')}`, reapply);
   return ok('configuration', 'the applied configurations are those of this project');
 }

@@ -1,4 +1,5 @@
-export type Subject = 'configuration' | 'reader' | 'certificate' | 'build' | 'credential' | 'probe' | 'rollout';
+export type Subject =
+  'configuration' | 'reader' | 'certificate' | 'build' | 'credential' | 'probe' | 'rollout' | 'relay' | 'region';
 
 /** `skip` is for what cannot be seen from here. Every failure and warning names its fix. */
 export type Diagnosis = { subject: Subject; message: string } & (

@@ -19,9 +19,15 @@ export const OTHER_CA = "with the endpoint's own CA as --ca-file, or none for a 
 export const DEPLOY = 'deploy this project ("serverless deploy", or restart "pratique serve")';
 
 /** Judged as the API server will: by the applied `caBundle`, if there is an applied configuration. */
-export async function checkCertificate({ target, applied, identity, reapply }: Installation): Promise<Diagnosis> {
+export async function checkCertificate({
+  cluster,
+  target,
+  applied,
+  identity,
+  reapply,
+}: Installation): Promise<Diagnosis> {
   if (target.service) return skip('certificate', 'a Service cannot be reached from here; the probe covers it');
-  const trusted = allWebhooks(applied).map((webhook) => webhookAddress(webhook).target.ca);
+  const trusted = (cluster.relay ? [] : allWebhooks(applied)).map((webhook) => webhookAddress(webhook).target.ca);
   let expires = 0;
   for (const ca of new Set(trusted.length > 0 ? trusted : [target.ca])) {
     const { hostname, port, host: address } = new URL(target.baseUrl);

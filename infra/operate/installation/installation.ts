@@ -1,9 +1,8 @@
 import { relative } from 'node:path';
 import type { KubernetesClient } from '../../../lib/cluster/client.ts';
-import type { Cluster } from '../../../lib/fleet/definition.ts';
 import type { Fleet } from '../../../lib/fleet/fleet.ts';
 import type { Applied } from '../../../lib/installation/applied.ts';
-import { allWebhooks, appliedTarget, readApplied } from '../../../lib/installation/applied.ts';
+import { allWebhooks, readApplied } from '../../../lib/installation/applied.ts';
 import type { Target } from '../../../lib/installation/url.ts';
 import { webhookAddress } from '../../../lib/installation/url.ts';
 import { addressOf, targetFor } from '../../deploy/manifests/cluster-objects.ts';
@@ -12,18 +11,25 @@ import { UserError } from '../../input/diagnostics.ts';
 import type { KubeconfigOptions } from '../../kubernetes/kubeconfig/load.ts';
 import type { ClusterEntry } from '../../project/fleet-schema.ts';
 import type { Project } from '../../project/project.ts';
+import { addressesOf } from '../../project/regions.ts';
+import { stageOf } from '../../project/stages.ts';
 import { shellLine } from '../../terminal/shell.ts';
 import { asAdminError } from './own-objects.ts';
+import { calledTarget } from './relay.ts';
 
 /** One cluster, with what it has applied and the endpoint that it should call. */
 export interface Installation {
   project: Project;
   fleet: Fleet;
-  cluster: Cluster;
+  cluster: ClusterEntry;
   buildId: string;
   /** For its API server. */
   client: KubernetesClient;
   applied: Applied;
+  /** What it calls now, through its relay if it has one. */
+  called?: Target;
+  /** The one that `target` is the own address of. */
+  region?: string;
   /** Where the endpoint should be: as the options or the fleet file say, or else as the applied configurations do. */
   target: Target;
   /** For an endpoint that asks for a client certificate. */
@@ -32,12 +38,13 @@ export interface Installation {
   reapply: string;
 }
 
-interface Examination extends Pick<Installation, 'project' | 'fleet' | 'client'> {
-  cluster: ClusterEntry;
+interface Examination extends Pick<Installation, 'project' | 'fleet' | 'cluster' | 'client'> {
   /** As the user gave them. */
   options: TargetOptions & KubeconfigOptions;
   /** Read from the cluster unless given. */
   applied?: Applied;
+  /** A cluster that `apply --region` has pointed at one region is right to call that one. */
+  keepsRegion?: boolean;
 }
 
 /** What a cluster has applied, and what it should have. */
@@ -47,12 +54,28 @@ export async function examine({
   cluster,
   client,
   options,
+  keepsRegion,
   ...known
 }: Examination): Promise<Installation> {
   const applied = known.applied ?? (await readApplied(client).catch(asAdminError));
-  const target = targetFor(project, cluster, options, appliedTarget(applied));
+  const called = await calledTarget(client, applied);
+  const { value: file } = project.fleet;
+  const pinned = addressesOf(file, stageOf(file, cluster)).find(({ url }) => url === called?.baseUrl)?.region;
+  const region = options.region ?? (keepsRegion && !options.url && !options.service ? pinned : undefined);
+  const target = targetFor(project, cluster, { ...options, region }, called);
   const reapply = reapplyCommand(project, cluster, target, options);
-  return { project, fleet, cluster, buildId: fleet.definition.buildId, client, applied, target, reapply };
+  return {
+    project,
+    fleet,
+    cluster,
+    buildId: fleet.definition.buildId,
+    client,
+    applied,
+    called,
+    region,
+    target,
+    reapply,
+  };
 }
 
 /** A wrong context would put one cluster under the policies of another. */

@@ -4,6 +4,7 @@ import { describeObject, nameOf } from '../../../lib/background/offline/object-n
 import { ApiError, hasStatus } from '../../../lib/cluster/answers.ts';
 import { type KubernetesClient, titleOf } from '../../../lib/cluster/client.ts';
 import type { Cluster } from '../../../lib/fleet/definition.ts';
+import { RELAY_NAMESPACE } from '../../../lib/fleet/exclusions.ts';
 import {
   CONFIGURATION_TYPES,
   HINTS,
@@ -29,6 +30,14 @@ export interface Connected {
 
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 const RBAC = 'rbac.authorization.k8s.io/v1';
+const RELAY_TYPES = [
+  ['v1', 'Secret'],
+  ['v1', 'ConfigMap'],
+  ['v1', 'Service'],
+  ['policy/v1', 'PodDisruptionBudget'],
+  ['networking.k8s.io/v1', 'NetworkPolicy'],
+  ['apps/v1', 'Deployment'],
+] as const;
 const MAX_ATTEMPTS = 3;
 
 export function isSameObject(a: KubernetesObject, b: KubernetesObject): boolean {
@@ -39,6 +48,8 @@ export function isSameObject(a: KubernetesObject, b: KubernetesObject): boolean 
 export async function readOwnObjects({ client, cluster }: Connected): Promise<KubernetesObject[]> {
   const labelSelector = { matchLabels: MANAGED_BY };
   const identities = [
+    { apiVersion: 'v1', kind: 'Namespace', fields: { 'metadata.name': RELAY_NAMESPACE } },
+    ...RELAY_TYPES.map(([apiVersion, kind]) => ({ apiVersion, kind, namespace: RELAY_NAMESPACE })),
     { apiVersion: 'v1', kind: 'ServiceAccount', namespace: ownNamespaceIn(cluster) },
     { apiVersion: RBAC, kind: 'ClusterRole' },
     { apiVersion: RBAC, kind: 'ClusterRoleBinding' },
@@ -94,6 +105,8 @@ export async function putObjects(
       return [{ action: stored ? 'replaced' : 'created', object }];
     } catch (error) {
       if (hasStatus(error, 409) && attempt < MAX_ATTEMPTS) return put(wanted, attempt + 1);
+      // A dry run has not made the namespace.
+      if (hasStatus(error, 404) && dryRun && !stored) return [{ action: 'created', object }];
       throw error;
     }
   };
@@ -152,7 +165,7 @@ function replacement(stored: KubernetesObject, wanted: KubernetesObject): Kubern
   const labels = { ...stored.metadata.labels, ...wanted.metadata.labels };
   const metadata = { ...stored.metadata, labels, annotations: { ...theirs, ...wanted.metadata.annotations } };
   // The cluster adds Secrets to a ServiceAccount, and a pass adds entries to a generation's ConfigMap.
-  return { ...(['ServiceAccount', 'ConfigMap'].includes(wanted.kind) && stored), ...wanted, metadata };
+  return { ...(['ServiceAccount', 'ConfigMap', 'Namespace'].includes(wanted.kind) && stored), ...wanted, metadata };
 }
 
 function contentOf({ metadata: { labels }, ...content }: KubernetesObject): object {

@@ -13,6 +13,7 @@ import { webhookAddress } from '../../../lib/installation/url.ts';
 import { pluralOf, splitApiVersion } from '../../../lib/kubernetes/resources.ts';
 import { matchesSelector, NAMESPACE_NAME_LABEL } from '../../../lib/kubernetes/selector.ts';
 import type { Namespace, Unstructured } from '../../../lib/kubernetes/types.ts';
+import { relayAdvice } from '../../deploy/manifests/target.ts';
 import { type Diagnosis, fail, ok, skip, warn } from './diagnosis.ts';
 import { DEPLOY, OTHER_CA } from './endpoint.ts';
 import type { Installation } from './installation.ts';
@@ -90,7 +91,8 @@ async function probePhase(
       return fail(
         'probe',
         hidden,
-        `failurePolicy Ignore hides the cause: see the failures above, or "failed calling webhook" in the API server's log`,
+        relayAdvice(installation.cluster, installation.target) ??
+          `failurePolicy Ignore hides the cause: see the failures above, or "failed calling webhook" in the API server's log`,
       );
     }
     obstacle = message;
@@ -102,9 +104,13 @@ async function probePhase(
   );
 }
 
-function explainFailedCall(message: string, { cluster, reapply }: Installation): Diagnosis {
+function explainFailedCall(message: string, { cluster, target, reapply }: Installation): Diagnosis {
   const cause = message.replace(/^.*?failed to call webhook: /, '').replace(/^Post "[^"]*": /, '');
   const failure = `the API server cannot call the endpoint: ${cause}`;
+  const advice = relayAdvice(cluster, target);
+  if (advice) return fail('probe', failure, advice);
+  if (cluster.relay)
+    return fail('probe', failure, `check the relay's Pods, and that they can reach the endpoint; then run: ${reapply}`);
   if (/x509|tls: failed to verify/.test(cause)) {
     return fail('probe', failure, `${OTHER_CA}, run: ${reapply}`);
   }

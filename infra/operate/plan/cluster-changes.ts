@@ -5,6 +5,7 @@ import { equalJson } from '../../../lib/json/json.ts';
 import { carry } from '../../deploy/builds/carry.ts';
 import { clusterObjects } from '../../deploy/manifests/cluster-objects.ts';
 import { demandsOf, layoutOf } from '../../deploy/manifests/layout.ts';
+import { regionsOf } from '../../project/regions.ts';
 import { endpointOf, lastStage, stageOf } from '../../project/stages.ts';
 import type { Side } from './verdicts.ts';
 
@@ -22,7 +23,7 @@ export function isConfigurationChanged(before: Side, after: Side): boolean {
     const stage = stageOf(project.fleet.value, cluster);
     const { url, domain, caFile, mutualTls } = endpointOf(project.fleet.value, stage);
     // The last stage keeps its stack, whatever it is called.
-    const stack = [stage === lastStage(project.fleet.value) || stage.name, stage.region];
+    const stack = [stage === lastStage(project.fleet.value) || stage.name, regionsOf(stage)[0]?.name ?? stage.region];
     const own = cluster.credentials?.at(-1)?.clientCertificate && mutualTls?.domain;
     const token = cluster.credentials?.findLast((credential) => credential.url)?.url?.toLowerCase();
     return [url ?? (own || domain) ?? stack, caFile, clusterObjects(project, fleet, cluster, { baseUrl: '' }, token)];

@@ -16,19 +16,25 @@ const TIMEOUT_MS = 60_000;
 export async function bucketOfStack(stack: string, region: string | undefined): Promise<string> {
   silenceSdkWarning();
   const { CloudFormationClient, paginateListStackResources } = await import('@aws-sdk/client-cloudformation');
-  try {
-    const client = new CloudFormationClient({ region });
-    for await (const { StackResourceSummaries = [] } of paginateListStackResources({ client }, { StackName: stack })) {
+  const client = new CloudFormationClient({ region });
+  const findIn = async (StackName: string): Promise<string | undefined> => {
+    for await (const { StackResourceSummaries = [] } of paginateListStackResources({ client }, { StackName })) {
       const bucket = StackResourceSummaries.find(
         ({ ResourceType, LogicalResourceId = '' }) =>
           ResourceType === 'AWS::S3::Bucket' && /scan/i.test(LogicalResourceId),
       );
       if (bucket) return `s3://${bucket.PhysicalResourceId}/scans`;
     }
-  } catch (error) {
-    const help = 'check --stack and --region; it needs cloudformation:ListStackResources';
-    throw new UserError(`cannot read the stack ${stack}: ${messageOf(error)}`, help);
-  }
+    return undefined;
+  };
+  const found = await findIn(stack)
+    // A region that was added later has its name in that of its stack.
+    .catch((error) => findIn(`${stack}-${region}`).catch(() => Promise.reject(error)))
+    .catch((error): never => {
+      const help = 'check --stack and --region; it needs cloudformation:ListStackResources';
+      throw new UserError(`cannot read the stack ${stack}: ${messageOf(error)}`, help);
+    });
+  if (found) return found;
   throw new UserError(
     `the stack ${stack} stores no scans`,
     'schedule them, or run "pratique scan --write-records DIR"',

@@ -77,7 +77,7 @@ function withValidToken(
 ): readonly KubernetesObject[] {
   const [webhook] = (objects as readonly { webhooks?: Webhook[] }[]).flatMap(({ webhooks }) => webhooks ?? []);
   const earlier = webhook && webhookAddress(webhook).token;
-  if (!earlier || authenticate(cluster, { url: earlier })) return objects;
+  if (!earlier || cluster.relay || authenticate(cluster, { url: earlier })) return objects;
   const token = urlTokenFor(projectDir, cluster);
   const from = `/${cluster.name}/${earlier}/`;
   return JSON.parse(JSON.stringify(objects).replaceAll(from, () => `/${cluster.name}/${token ? `${token}/` : ''}`));

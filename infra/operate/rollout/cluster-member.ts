@@ -7,15 +7,16 @@ import type { TargetOptions } from '../../deploy/manifests/target.ts';
 import { UserError } from '../../input/diagnostics.ts';
 import type { ClusterEntry, Stage } from '../../project/fleet-schema.ts';
 import type { Project } from '../../project/project.ts';
+import { addressesOf } from '../../project/regions.ts';
 import { endpointOf, stageOf } from '../../project/stages.ts';
 import { probe } from '../apply/apply.ts';
-import { deployedBuild } from '../apply/status.ts';
 import { type Checkpoint, readCheckpoint, removeCheckpoint, writeCheckpoint } from '../installation/checkpoint.ts';
 import { type Diagnosis, isFailure } from '../installation/diagnosis.ts';
 import { callEndpoint } from '../installation/endpoint.ts';
 import { examine, type Installation } from '../installation/installation.ts';
 import { portable, readOwnObjects } from '../installation/own-objects.ts';
 import { probeCluster } from '../installation/probe.ts';
+import { deployedBuild, regionsWithoutBuild } from '../installation/regions.ts';
 import type { Member } from './stage-rollout.ts';
 
 export interface RolloutContext {
@@ -23,6 +24,8 @@ export interface RolloutContext {
   fleet: Fleet;
   kubeconfig?: string;
   caFile?: string;
+  /** Only this one is deployed, and the clusters are pointed at it. */
+  region?: string;
   say(line: string): void;
 }
 
@@ -30,12 +33,13 @@ const BUILD_WAIT_MS = 60_000;
 
 /** A stack's own URL counts only where the fleet file gives the stage no address. */
 export function addressOptions(
-  { project, caFile }: RolloutContext,
+  { project, caFile, region }: RolloutContext,
   stage: Stage,
   { url }: StackDescription,
 ): TargetOptions {
   const endpoint = endpointOf(project.fleet.value, stage);
-  return { url: endpoint.url || endpoint.domain ? undefined : url, caFile };
+  const isNamed = endpoint.url || endpoint.domain || addressesOf(project.fleet.value, stage).length > 0;
+  return { url: isNamed ? undefined : url, caFile, region: stage.regions && region };
 }
 
 /** A real cluster in a rollout. */
@@ -82,8 +86,12 @@ export class ClusterMember implements Member {
       const build = await deployedBuild(installation);
       const isLate = Date.now() > end;
       // Where this machine cannot ask, the probe is the judge.
-      if (build === installation.buildId || (!build && (isLate || !isFirst))) return;
-      if (isLate) throw new UserError(`${installation.target.baseUrl} runs build ${build}, not the new one`);
+      const isThere = build === installation.buildId || (!build && (isLate || !isFirst));
+      const lacking = isThere
+        ? !installation.region && (await regionsWithoutBuild(installation))
+        : `${installation.target.baseUrl} runs build ${build}`;
+      if (!lacking) return;
+      if (isLate) throw new UserError(`the new build does not answer everywhere: ${lacking}`);
     }
   }
 

@@ -2,6 +2,7 @@
 
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { layoutsIn } from '../../../lib/installation/applied.ts';
 import { FILES, writeClusterFolder } from '../../deploy/manifests/cluster-folder.ts';
 import { manifestsOf } from '../../deploy/manifests/cluster-objects.ts';
 import { toYaml } from '../../input/to-yaml.ts';
@@ -10,7 +11,7 @@ import { firstFew, plural } from '../../terminal/words.ts';
 import { staleness } from '../apply/status.ts';
 import type { ClusterMember, RolloutContext } from './cluster-member.ts';
 import { outputOf, relay } from './stacks.ts';
-import { type Delivery, layoutsIn, onEach } from './stage-rollout.ts';
+import { type Delivery, onEach } from './stage-rollout.ts';
 import { Undecided } from './watch.ts';
 
 export interface GitOpsSettings {
@@ -37,7 +38,10 @@ export function gitOpsDelivery(
         (await staleness(await member.examine(stack))).length > 0;
       await onEach(members, async (member) => {
         const { cluster, target } = await member.examine(stack);
-        const objects = await manifestsOf(project, fleet, cluster, target, tokenPlaceholder);
+        const objects = await manifestsOf(project, fleet, cluster, target, {
+          placeholder: tokenPlaceholder,
+          withoutSecrets: true,
+        });
         writeClusterFolder(out, member.name, 'manifests', toYaml(objects), tokenPlaceholder === undefined);
         if (await isBehind(member)) changed.add(member);
       });

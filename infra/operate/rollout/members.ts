@@ -1,6 +1,6 @@
 // The clusters as a rollout finds them, before it changes anything.
 
-import { appliedTarget, readApplied } from '../../../lib/installation/applied.ts';
+import { readApplied } from '../../../lib/installation/applied.ts';
 import type { StackDescription } from '../../deploy/aws/deployed-stack.ts';
 import { targetFor } from '../../deploy/manifests/cluster-objects.ts';
 import type { TargetOptions } from '../../deploy/manifests/target.ts';
@@ -8,11 +8,13 @@ import { UserError } from '../../input/diagnostics.ts';
 import { connect } from '../../kubernetes/kubeconfig/connect.ts';
 import { possiblyDeparting } from '../../project/departing-clusters.ts';
 import type { ClusterEntry, Stage } from '../../project/fleet-schema.ts';
+import { addressesOf } from '../../project/regions.ts';
 import { stageOf } from '../../project/stages.ts';
 import { pullTokens, urlTokenFor } from '../../project/tokens.ts';
 import { sideBySide } from '../../terminal/side-by-side.ts';
 import { readCheckpoint } from '../installation/checkpoint.ts';
 import { refuseOtherCluster } from '../installation/installation.ts';
+import { calledTarget } from '../installation/relay.ts';
 import type { RolloutContext } from './cluster-member.ts';
 import { addressOptions, ClusterMember } from './cluster-member.ts';
 import type { Stacks } from './stacks.ts';
@@ -69,7 +71,8 @@ export async function findDeparting(
     const { client } = await reach(settings, cluster);
     // An unfinished rollout may yet put the earlier address back.
     if (await readCheckpoint({ cluster, client })) return false;
-    const called = appliedTarget(await readApplied(client));
+    const called = await calledTarget(client, await readApplied(client));
+    if (addressesOf(file, stageOf(file, cluster)).some(({ url }) => url === called?.baseUrl)) return true;
     return !called || called.baseUrl === targetFor(project, cluster, homes.get(stageOf(file, cluster)) ?? {}).baseUrl;
   });
   return outcomes.filter(({ value: hasLeft }) => !hasLeft).map(({ cluster }) => cluster.name);

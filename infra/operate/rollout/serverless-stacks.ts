@@ -8,25 +8,28 @@ import { lastStage } from '../../project/stages.ts';
 import { readCloudWatch } from '../report/sources.ts';
 import type { FunctionsPlace } from './crashes.ts';
 import { countCrashes } from './crashes.ts';
-import { jsonIn, outputOf, relay, type Stacks } from './stacks.ts';
+import type { RegionStacks } from './stacks.ts';
+import { jsonIn, outputOf, relay, variablesFor } from './stacks.ts';
 
 const SERVICE_FILES = ['yml', 'yaml', 'json', 'js', 'cjs', 'mjs', 'ts'].map((ending) => `serverless.${ending}`);
 
 /** Stages on AWS, through the project's own Serverless. */
-export class ServerlessStacks implements Stacks {
+export class ServerlessStacks implements RegionStacks {
   readonly #serviceDir: string;
   readonly #program: string;
   readonly #last: Stage;
+  readonly #region: string | undefined;
   readonly #places = new Map<Stage, FunctionsPlace>();
   readonly #isDeployed = new Set<Stage>();
 
-  constructor(projectDir: string, fleet: Pick<FleetFile, 'stages'>, program?: string) {
+  constructor(projectDir: string, fleet: Pick<FleetFile, 'stages'>, region?: string, program?: string) {
     const service = findUpwards(projectDir, SERVICE_FILES);
     if (!service)
       throw new UserError(`no serverless.yml in ${projectDir} or above it`, 'run "pratique init", or give --driver');
     this.#serviceDir = dirname(service);
     this.#program = program ?? findUpwards(this.#serviceDir, ['node_modules/.bin/serverless']) ?? 'serverless';
     this.#last = lastStage(fleet);
+    this.#region = region;
   }
 
   async describe(stage: Stage): Promise<StackDescription> {
@@ -46,6 +49,10 @@ export class ServerlessStacks implements Stacks {
   /** The plugin takes the newest credentials from the stack. */
   rollBack(stage: Stage, release: string): Promise<void> {
     return relay(this.#run(stage, ['rollback', '--timestamp', release]));
+  }
+
+  remove(stage: Stage): Promise<void> {
+    return relay(this.#run(stage, ['remove']));
   }
 
   async *log(stage: Stage, since: number, until: number): AsyncGenerator<string> {
@@ -75,8 +82,9 @@ export class ServerlessStacks implements Stacks {
     departing?: readonly string[],
     facts?: RolloutFacts,
   ): AsyncIterable<string> {
+    const region = this.#region ? ['--region', this.#region] : [];
     const choice = stage === this.#last ? [] : ['--stage', stage.name];
-    return outputOf([this.#program, ...args, ...choice], this.#serviceDir, departing, facts);
+    return outputOf([this.#program, ...args, ...choice, ...region], this.#serviceDir, variablesFor(departing, facts));
   }
 }
 

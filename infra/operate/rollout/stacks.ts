@@ -23,42 +23,64 @@ export interface Stacks {
   checkAccess?(stage: Stage): Promise<void>;
 }
 
+/** Those of one region. */
+export interface RegionStacks extends Stacks {
+  remove(stage: Stage): Promise<void>;
+}
+
+/** Tells a driver which of a stage's regions is meant. */
+const REGION_VARIABLE = 'PRATIQUE_REGION';
+
 /** Stages that a program of the user's runs, such as `pratique serve` behind a load balancer. */
-export class DrivenStacks implements Stacks {
+export class DrivenStacks implements RegionStacks {
   readonly #program: string;
   readonly #cwd: string;
+  readonly #region: string | undefined;
 
-  constructor(program: string, cwd: string) {
+  constructor(program: string, cwd: string, region?: string) {
     this.#program = program;
     this.#cwd = cwd;
+    this.#region = region;
   }
 
   describe({ name }: Stage): Promise<StackDescription> {
-    return jsonIn(outputOf([this.#program, 'describe', name], this.#cwd), this.#program);
+    return jsonIn(this.#run(['describe', name]), this.#program);
   }
 
   deploy({ name }: Stage, departing: readonly string[], facts: RolloutFacts): Promise<void> {
-    return relay(outputOf([this.#program, 'deploy', name], this.#cwd, departing, facts));
+    return relay(this.#run(['deploy', name], variablesFor(departing, facts)));
   }
 
   rollBack({ name }: Stage, release: string, facts: RolloutFacts): Promise<void> {
-    return relay(outputOf([this.#program, 'rollback', name, release], this.#cwd, undefined, facts));
+    return relay(this.#run(['rollback', name, release], variablesFor(undefined, facts)));
+  }
+
+  remove({ name }: Stage): Promise<void> {
+    return relay(this.#run(['remove', name]));
   }
 
   log({ name }: Stage, since: number): AsyncIterable<string> {
-    return outputOf([this.#program, 'log', name, new Date(since).toISOString()], this.#cwd);
+    return this.#run(['log', name, new Date(since).toISOString()]);
   }
+
+  #run(args: readonly string[], variables: NodeJS.ProcessEnv = variablesFor()): AsyncIterable<string> {
+    return outputOf([this.#program, ...args], this.#cwd, { ...variables, [REGION_VARIABLE]: this.#region });
+  }
+}
+
+/** What is not given is unset, so that none is taken from the user's own environment. */
+export function variablesFor(departing?: readonly string[], facts?: RolloutFacts): NodeJS.ProcessEnv {
+  return { [DEPARTING_VARIABLE]: departing?.join(','), [ROLLOUT_VARIABLE]: JSON.stringify(facts) };
 }
 
 /** The lines that a program prints, with no shell in between. Its standard error is ours. */
 export async function* outputOf(
   words: readonly string[],
   cwd: string,
-  departing?: readonly string[],
-  facts?: RolloutFacts,
+  variables: NodeJS.ProcessEnv = {},
 ): AsyncGenerator<string> {
   const [program = '', ...args] = words;
-  const env = { ...process.env, [DEPARTING_VARIABLE]: departing?.join(','), [ROLLOUT_VARIABLE]: JSON.stringify(facts) };
+  const env = { ...process.env, ...variables };
   const child = spawn(program, args, { cwd, env, stdio: ['ignore', 'pipe', 'inherit'] });
   const ended = once(child, 'close').then(
     ([code]) => code !== 0 && `${shellLine(words)} failed`,

@@ -1,10 +1,7 @@
 // One stage's way through a rollout. Every step may be taken again, so a new run needs only the checkpoints.
 
 import type { Credential } from '../../../lib/fleet/definition.ts';
-import type { Webhook } from '../../../lib/installation/applied.ts';
-import { HINTS } from '../../../lib/installation/names.ts';
-import { readScope } from '../../../lib/installation/scope.ts';
-import { webhookAddress } from '../../../lib/installation/url.ts';
+import { layoutsIn } from '../../../lib/installation/applied.ts';
 import type { KubernetesObject } from '../../../lib/kubernetes/types.ts';
 import type { StackDescription } from '../../deploy/aws/deployed-stack.ts';
 import { UserError } from '../../input/diagnostics.ts';
@@ -217,13 +214,4 @@ export async function onEach<M extends Member, T>(
   );
   if (failures.length > 0) throw new UserError(failures);
   return results.map(({ value }) => value as T);
-}
-
-/** The digests in the URLs of these objects, with '' for a URL of an earlier release. */
-export function layoutsIn(objects: readonly KubernetesObject[]): string[] {
-  const configurations = objects.filter(({ metadata }) => metadata.name !== HINTS) as { webhooks?: Webhook[] }[];
-  const scopes = configurations.flatMap(({ webhooks = [] }) =>
-    webhooks.map((webhook) => webhookAddress(webhook).scope),
-  );
-  return [...new Set(scopes.map((scope) => readScope(scope ?? '')?.layout ?? ''))];
 }

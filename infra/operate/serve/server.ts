@@ -27,8 +27,8 @@ export function createGateway({ handlers, tls, clientCa, host }: ServerSettings)
     const send = (answer: Response): void => reply(response, answer, !server.listening);
     const [rawPath = '', query] = (request.url ?? '').split('?', 2);
     const [, route = '', cluster] = rawPath.split('/', 3);
-    const isHealthCheck = rawPath === '/healthz';
-    const handler = handlers.get(isHealthCheck ? 'validate' : route);
+    const isHealthCheck = rawPath === '/healthz' || rawPath === '/healthz/mutate';
+    const handler = handlers.get(isHealthCheck ? (cluster ?? 'validate') : route);
     if (!handler || (!cluster && !isHealthCheck))
       return send(refusal(404, 'not found: POST to /mutate, /validate or /authorize, followed by /<cluster>'));
     if (request.method !== (isHealthCheck ? 'GET' : 'POST'))

@@ -26,11 +26,11 @@ const objects =
 const plain = (subject: string): Item => ({ subject, details: [] });
 
 const SECTIONS: [title: string, isBad: boolean, itemsOf: (plan: ClusterPlan) => Item[]][] = [
-  ['In force only after the apply', false, ({ waitsForApply }) => (waitsForApply ? [plain(waitsForApply)] : [])],
   ['Newly refused', true, objects('newlyDenied')],
   ['Allowed, but their Pods are newly refused', true, objects('podsNewlyDenied')],
   ['Newly allowed', false, objects('newlyAllowed')],
   ['Mutated differently', false, objects('mutatedDifferently')],
+  ['In force only after the apply', false, ({ waitsForApply }) => (waitsForApply ? [plain(waitsForApply)] : [])],
   [
     'Exceptions that end',
     false,

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
+import { buildProject } from '../../../infra/deploy/builds/build.ts';
 import { buildHandlers } from '../../../infra/deploy/builds/files.ts';
 import { loadProject } from '../../../infra/project/load.ts';
 import { pratique, projectFolder, ROOT } from '../../support/pratique.ts';
@@ -12,8 +13,8 @@ const load = (files) => loadProject(projectFolder({}, { 'defaults.ts': example }
 test("the guide's example gets the fourth function only with a writer or a scan, and adds nothing to the others", async () => {
   assert.match((await buildHandlers(await load({ 'fleet.yaml': fleet }))).reconcile, /prod-eu\/writer/);
   const [generating, plain] = [await load({}), await loadProject(projectFolder())];
-  const [first, second] = await Promise.all([generating, plain].map((project) => buildHandlers(project, 'same')));
-  assert.deepEqual([first.reconcile, first.code], [undefined, second.code]);
+  const [first, second] = await Promise.all([generating, plain].map((project) => buildProject(project, 'same')));
+  assert.deepEqual([first.reconcile, first.build], [undefined, second.build]);
 });
 
 test("a writer may not share a reader's credential", async () => {

@@ -1,7 +1,10 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
+import { Option } from 'commander';
 import { buildHandlers } from '../deploy/builds/files.ts';
 import { preparePrivateFolder, privatePath } from '../input/private-files.ts';
+import { buildPack } from '../offline/pack/build.ts';
+import type { Project } from '../project/project.ts';
 import { plural } from '../terminal/words.ts';
 import { type Command, projectOf } from './command.ts';
 
@@ -10,23 +13,40 @@ export function register(program: Command): void {
     .command('build')
     .description('check the project and bundle the handlers')
     .option('--out <dir>', 'where the bundles go (default: .pratique/build in the project)')
-    .examples('pratique build', 'pratique build --project policy --out bundles')
+    .addOption(
+      new Option('--pack <file>', 'in their place, write the one file that "check --pack" needs').conflicts('out'),
+    )
+    .examples('pratique build', 'pratique build --pack pack.mjs', 'pratique build --project policy --out bundles')
     .action(build);
 }
 
-async function build(options: { out?: string }, command: Command): Promise<void> {
+async function build({ out, pack }: { out?: string; pack?: string }, command: Command): Promise<void> {
   const project = await projectOf(command);
-  const { buildId, code, reconcile } = await buildHandlers(project);
-  if (!options.out) preparePrivateFolder(project.dir);
-  const out = options.out ?? privatePath(project.dir, 'build');
-  mkdirSync(out, { recursive: true });
-  for (const [name, text] of Object.entries({ ...code, ...(reconcile && { reconcile }) })) {
-    const file = join(out, `${name}.mjs`);
-    writeFileSync(file, text);
-    console.log(`${file}  ${Math.ceil(Buffer.byteLength(text) / 1024)} KB`);
-  }
-  const policies = new Set([...project.policies, ...project.generations].map(({ policy }) => policy.name)).size;
+  const buildId = await (pack === undefined ? writeHandlers(project, out) : writePack(project, pack));
+  const built = [...project.policies, ...(pack === undefined ? project.generations : [])];
+  const policies = new Set(built.map(({ policy }) => policy.name)).size;
   console.log(
     `build ${buildId}: ${plural(policies, 'policy', 'policies')} for ${plural(project.fleet.value.clusters.length, 'cluster')}`,
   );
+}
+
+async function writeHandlers(project: Project, folder: string | undefined): Promise<string> {
+  const { buildId, code, reconcile } = await buildHandlers(project);
+  if (!folder) preparePrivateFolder(project.dir);
+  const out = folder ?? privatePath(project.dir, 'build');
+  for (const [name, text] of Object.entries({ ...code, ...(reconcile && { reconcile }) }))
+    write(join(out, `${name}.mjs`), text);
+  return buildId;
+}
+
+async function writePack(project: Project, file: string): Promise<string> {
+  const { buildId, code } = await buildPack(project);
+  write(file, code);
+  return buildId;
+}
+
+function write(file: string, text: string): void {
+  mkdirSync(dirname(file), { recursive: true });
+  writeFileSync(file, text);
+  console.log(`${file}  ${Math.ceil(Buffer.byteLength(text) / 1024)} KB`);
 }

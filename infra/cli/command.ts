@@ -1,7 +1,7 @@
-import { Command as BaseCommand, InvalidArgumentError, Option } from 'commander';
+import { Command as BaseCommand, CommanderError, InvalidArgumentError, Option } from 'commander';
 import type { LoadOptions } from '../project/catalog/policy-folder.ts';
 import type { Project } from '../project/project.ts';
-import { printDiagnostics } from '../terminal/output.ts';
+import { printDiagnostics, printError } from '../terminal/output.ts';
 
 /** A command sets `process.exitCode` to `denied`, and throws a UserError for `unevaluated`. */
 export const EXIT = { fine: 0, denied: 1, unevaluated: 2 } as const;
@@ -25,6 +25,24 @@ export class Command extends BaseCommand {
 /** What each command's file exports. */
 export interface CommandModule {
   register(program: Command): void;
+}
+
+/** Runs a whole program, and prints what it throws. */
+export async function exitStatusOf(run: () => Promise<unknown>): Promise<number> {
+  process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+    // A reader such as `head` may leave early.
+    if (error.code === 'EPIPE') process.exit();
+    printDiagnostics([{ severity: 'error', message: `cannot write the output: ${error.message}` }]);
+    process.exit(EXIT.unevaluated);
+  });
+  try {
+    await run();
+    return Number(process.exitCode ?? EXIT.fine);
+  } catch (error) {
+    if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.fine : EXIT.unevaluated;
+    printError(error);
+    return EXIT.unevaluated;
+  }
 }
 
 export function projectDirOf(command: Command): string {

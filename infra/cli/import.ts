@@ -4,7 +4,7 @@ import { Diagnostics, UserError } from '../input/diagnostics.ts';
 import { withProjectLock } from '../input/lock.ts';
 import { connect } from '../kubernetes/kubeconfig/connect.ts';
 import type { Origin } from '../languages/migration.ts';
-import { readManifests } from '../offline/check/inputs.ts';
+import { readManifests } from '../offline/manifests.ts';
 import { type Comparison, compare } from '../operate/import/changes.ts';
 import { ProjectDocuments } from '../operate/import/documents.ts';
 import { type Found, gather } from '../operate/import/gather.ts';

@@ -1,7 +1,5 @@
-import { CommanderError } from 'commander';
 import { VERSION } from '../codegen/own-files.ts';
-import { printDiagnostics, printError } from '../terminal/output.ts';
-import { Command, type CommandModule, EXIT } from './command.ts';
+import { Command, type CommandModule, exitStatusOf } from './command.ts';
 
 /** In the order of the help. Only the command that runs is loaded. */
 const COMMANDS: Record<string, () => Promise<CommandModule>> = {
@@ -40,21 +38,10 @@ export async function createProgram(names: readonly string[] = Object.keys(COMMA
   return program;
 }
 
-export async function main(argv: readonly string[]): Promise<number> {
-  process.stdout.on('error', (error: NodeJS.ErrnoException) => {
-    // A reader such as `head` may leave early.
-    if (error.code === 'EPIPE') process.exit();
-    printDiagnostics([{ severity: 'error', message: `cannot write the output: ${error.message}` }]);
-    process.exit(EXIT.unevaluated);
-  });
-  try {
+export function main(argv: readonly string[]): Promise<number> {
+  return exitStatusOf(async () => {
     const [, , first = ''] = argv;
     const program = await createProgram(Object.hasOwn(COMMANDS, first) ? [first] : undefined);
     await program.parseAsync(argv);
-    return Number(process.exitCode ?? EXIT.fine);
-  } catch (error) {
-    if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.fine : EXIT.unevaluated;
-    printError(error);
-    return EXIT.unevaluated;
-  }
+  });
 }

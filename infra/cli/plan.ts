@@ -1,7 +1,7 @@
 import { registryOf } from '../../lib/kubernetes/registry/index.ts';
 import { Diagnostics, UserError } from '../input/diagnostics.ts';
 import { connect } from '../kubernetes/kubeconfig/connect.ts';
-import { readManifests } from '../offline/check/inputs.ts';
+import { readManifests } from '../offline/manifests.ts';
 import { withEarlierProject } from '../operate/plan/earlier-project.ts';
 import { PLAN_FORMATS } from '../operate/plan/formats.ts';
 import { type ClusterPlan, outlinePlan, type PlanInputs, planCluster } from '../operate/plan/plan.ts';

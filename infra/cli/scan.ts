@@ -1,14 +1,11 @@
 import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { Option } from 'commander';
-import { describeObject } from '../../lib/background/offline/object-name.ts';
 import { nextScanRecord, type ScanOutcome } from '../../lib/background/scan-record.ts';
 import type { ServedType } from '../../lib/cluster/client.ts';
-import type { Exception } from '../../lib/fleet/definition.ts';
 import { registryOf } from '../../lib/kubernetes/registry/index.ts';
-import { toYaml } from '../input/to-yaml.ts';
 import { type Connection, connect } from '../kubernetes/kubeconfig/connect.ts';
+import { printProposal } from '../offline/proposal.ts';
 import { formatPolicyReports } from '../operate/scan/policy-report.ts';
-import { proposeExceptions } from '../operate/scan/proposal.ts';
 import { writeRecord } from '../operate/scan/record-files.ts';
 import { formatScanSarif } from '../operate/scan/sarif.ts';
 import { type ScanReport, scanCluster } from '../operate/scan/scan.ts';
@@ -19,9 +16,8 @@ import type { ClusterEntry } from '../project/fleet-schema.ts';
 import { instantiate } from '../project/instantiate.ts';
 import { loadProject } from '../project/load.ts';
 import { needsIn } from '../project/needs.ts';
-import type { Project } from '../project/project.ts';
 import { isFleetWide, selectClusters } from '../project/select-clusters.ts';
-import { printable, printWarning } from '../terminal/output.ts';
+import { printable } from '../terminal/output.ts';
 import { failureOf } from '../terminal/side-by-side.ts';
 import { plural } from '../terminal/words.ts';
 import {
@@ -44,11 +40,9 @@ interface Options extends ClusterOptions {
   writeRecords?: string;
 }
 
-const DAY_MS = 86_400_000;
-
 export function register(program: Command): void {
   withKubeconfigOptions(program.command('scan').description('find what is already in a cluster that would be refused'))
-    .option('-n, --namespace <name>', 'only this namespace')
+    .option('-n, --namespace <name>', 'only this namespace, as far as you may list it')
     .outputs('text', 'json', 'policyreport', 'sarif')
     .addOption(
       new Option(
@@ -121,7 +115,13 @@ async function scan(options: Options, command: Command): Promise<void> {
   const unscanned = new Set([...reports.values()].flatMap((report) => report.unscanned));
   if (unscanned.size > 0)
     console.error(`note: a scan says nothing of ${[...unscanned].join(', ')}, which judge no CREATE`);
-  if (options.proposeExceptions) printProposal(reports, project, options.expiresIn);
+  for (const [{ name }, { unread }] of reports) {
+    for (const what of unread) console.error(`note: ${isSet ? `${name}: ` : ''}not judged: ${printable(what)}`);
+  }
+  if (options.proposeExceptions) {
+    const inOrder = clusters.map((cluster) => [cluster.name, reports.get(cluster) ?? { findings: [] }] as const);
+    printProposal(inOrder, fleet.definition.exceptions, options.expiresIn, 'scan');
+  }
   if (!isDocuments) return;
   const records = clusters.map((cluster) => nextScanRecord(outcomes.get(cluster) as ScanOutcome));
   const names = project.fleet.value.clusters.map(({ name }) => name);
@@ -134,10 +134,10 @@ async function scan(options: Options, command: Command): Promise<void> {
 
 function describeScan(report: ScanReport, cluster: string): ClusterReport {
   const refused = countRefused(report);
-  const { judged, findings, gaps, unscanned } = report;
+  const { judged, findings, gaps, unread, unscanned } = report;
   return {
     text: [...formatFindings(findings), formatSummary(report, cluster)].join('\n'),
-    json: { cluster, judged, refused, findings, gaps, unscanned },
+    json: { cluster, judged, refused, findings, gaps, unread, unscanned },
     errors: gaps,
     exitCode: gaps.length > 0 ? EXIT.unevaluated : refused > 0 ? EXIT.denied : EXIT.fine,
   };
@@ -161,22 +161,4 @@ function onProgress({ resource, group }: ServedType, read: number, remaining: nu
   if (read === 0) return;
   const line = `  ${printable([resource, group].filter(Boolean).join('.'))}: ${read}${remaining ? ` of ${read + remaining}` : ''}`;
   process.stderr.write(process.stderr.isTTY ? `\r\x1b[K${line}${remaining ? '' : '\n'}` : `${line}\n`);
-}
-
-function printProposal(reports: ReadonlyMap<ClusterEntry, ScanReport>, project: Project, days: number): void {
-  const expires = new Date(Date.now() + days * DAY_MS).toISOString().slice(0, 10);
-  const { clusters, exceptions: existing = [] } = project.fleet.value;
-  const exceptions: Exception[] = [];
-  const uncovered = clusters.flatMap((cluster) => {
-    const report = reports.get(cluster);
-    // Each cluster's proposal sees the earlier ones, so that no name is used twice.
-    const proposal = report && proposeExceptions(report, cluster.name, expires, [...existing, ...exceptions]);
-    exceptions.push(...(proposal?.exceptions ?? []));
-    return proposal?.uncovered ?? [];
-  });
-  process.stdout.write(toYaml([{ exceptions }]));
-  for (const { policy, workload } of uncovered) {
-    const message = `no exception proposed for ${describeObject(workload)} under ${policy}, since it has no namespace`;
-    printWarning(message, 'fix it, or write one with its name and the users who write it');
-  }
 }

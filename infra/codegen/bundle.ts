@@ -37,9 +37,17 @@ interface BundleRequest {
   /** One of our modules, such as `functions/validate`. */
   entry?: string;
   sourceMap?: boolean;
+  /** The source to take in place of some of our modules, which are named as for `entry`. */
+  replacements?: Record<string, string>;
 }
 
-export async function bundle({ projectDir, projectModule, entry, sourceMap }: BundleRequest): Promise<Bundle> {
+export async function bundle({
+  projectDir,
+  projectModule,
+  entry,
+  sourceMap,
+  replacements,
+}: BundleRequest): Promise<Bundle> {
   const result = await build({
     entryPoints: [entry ? ownModule(entry) : PROJECT_MODULE],
     absWorkingDir: projectDir,
@@ -52,7 +60,7 @@ export async function bundle({ projectDir, projectModule, entry, sourceMap }: Bu
     target: 'node20',
     sourcemap: sourceMap && 'external',
     logLevel: 'silent',
-    plugins: [projectPlugin(projectDir, projectModule), leanMiddy],
+    plugins: [projectPlugin(projectDir, projectModule), leanMiddy, ...(replacements ? [replacing(replacements)] : [])],
   }).catch((failure: BuildFailure) => {
     throw failure.errors ? new UserError(failure.errors.map(toDiagnostic)) : failure;
   });
@@ -83,6 +91,18 @@ function projectPlugin(projectDir: string, contents: string): Plugin {
       plugin.onResolve({ filter: /^pratique$/ }, () => ({ path: ownModule('lib/index') }));
       plugin.onResolve({ filter: /^pratique:project$/ }, () => ({ path: 'project', namespace: 'pratique' }));
       plugin.onLoad({ filter: /./, namespace: 'pratique' }, () => ({ contents, resolveDir: projectDir }));
+    },
+  };
+}
+
+function replacing(replacements: Record<string, string>): Plugin {
+  const sources = new Map(Object.entries(replacements).map(([module, source]) => [ownModule(module), source]));
+  return {
+    name: 'replacements',
+    setup(plugin) {
+      plugin.onLoad({ filter: /./, namespace: 'file' }, ({ path }) =>
+        sources.has(path) ? { contents: sources.get(path) } : undefined,
+      );
     },
   };
 }

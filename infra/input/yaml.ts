@@ -111,7 +111,7 @@ function refuseErrors({ errors: [error] }: Document, text: string): void {
   throw new UnreadableYaml(offset, `not valid YAML: ${error.message}`, help);
 }
 
-function positionsIn(text: string, file: string): PositionOf {
+export function positionsIn(text: string, file: string): PositionOf {
   const lines = new LineCounter();
   lines.addNewLine(0);
   for (const { index } of text.matchAll(/\n/g)) lines.addNewLine(index + 1);

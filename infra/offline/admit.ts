@@ -8,7 +8,7 @@ import { requestFor } from '../../lib/background/offline/request.ts';
 import { exclusionOf } from '../../lib/fleet/exclusions.ts';
 import type { FieldNote } from '../../lib/kubernetes/registry/field-notes.ts';
 import { registryOf } from '../../lib/kubernetes/registry/index.ts';
-import type { Operation, UserInfo } from '../../lib/kubernetes/request.ts';
+import type { AdmissionRequest, Operation, UserInfo } from '../../lib/kubernetes/request.ts';
 import type { KubernetesObject } from '../../lib/kubernetes/types.ts';
 import { type Destination, destinationOf } from './destination.ts';
 import type { OfflineCluster } from './offline-cluster.ts';
@@ -24,6 +24,10 @@ export interface Submission {
   userInfo: UserInfo;
   /** For a manifest that names none. */
   namespace: string;
+  /** Goes on after a refusal, to find all that is in the way. */
+  isThorough?: boolean;
+  /** A policy that lacks the namespace's labels is no gap, since the caller names it. */
+  maySkip?: boolean;
 }
 
 export interface Admission {
@@ -36,6 +40,8 @@ export interface Admission {
   /** Why the verdict may not be the cluster's. */
   gaps: FieldNote[];
   notes: FieldNote[];
+  /** With the object as the last mutator left it. Absent where there was none to make. */
+  request?: AdmissionRequest;
   /** The cluster would not send it to the endpoint. */
   isExcluded?: boolean;
   /** What would refuse the Pods of a workload that is allowed. */
@@ -45,7 +51,14 @@ export interface Admission {
 const about = (message: string): FieldNote => ({ path: [], message });
 
 export async function admit(submission: Submission, offline: OfflineCluster): Promise<Admission> {
-  const { manifest, oldManifest, userInfo, operation = oldManifest ? 'UPDATE' : 'CREATE' } = submission;
+  const {
+    manifest,
+    oldManifest,
+    userInfo,
+    isThorough,
+    maySkip,
+    operation = oldManifest ? 'UPDATE' : 'CREATE',
+  } = submission;
   const { cluster, crds, now } = offline;
   const registry = registryOf(crds);
   const destination = destinationOf(manifest, submission.resource, crds);
@@ -77,7 +90,7 @@ export async function admit(submission: Submission, offline: OfflineCluster): Pr
   admission.gaps.push(...unconvertedPolicies(first, offline).map(about));
   const { inputs, failedReads } = await offline.inputsFor(first.namespace);
 
-  const { results, mutated } = await runPhases(parts, { ...inputs, registry });
+  const { results, mutated } = await runPhases(parts, { ...inputs, registry, validateAfterRefusal: isThorough });
   admission.results = withoutOutages(results);
   admission.gaps.push(...outagesIn(results).map(about));
   if (mutated) {
@@ -86,7 +99,9 @@ export async function admit(submission: Submission, offline: OfflineCluster): Pr
     admission.gaps.push(...mutated.errors.map(({ message }) => about(`after mutation, ${message}`)));
   }
 
-  if (isAllowed(results) && !exclusion && parts.object) {
+  admission.request = { ...first, object: first.object && admission.after };
+
+  if ((isAllowed(results) || isThorough) && !exclusion && parts.object) {
     // A read that fails here leaves the verdict on the workload itself as sure as it was.
     const forPods = { ...(await offline.inputsFor(first.namespace)).inputs, registry };
     admission.podRefusals = await podRefusals({ ...parts, object: admission.after }, forPods);
@@ -97,7 +112,7 @@ export async function admit(submission: Submission, offline: OfflineCluster): Pr
     }
   }
 
-  for (const { policy } of admission.results.filter(({ outcome }) => outcome === 'skipped')) {
+  for (const { policy } of admission.results.filter(({ outcome }) => outcome === 'skipped' && !maySkip)) {
     admission.gaps.push(
       about(
         `[${policy}] needs the labels of namespace ${first.namespace}: add its Namespace to the input or to the cluster's state`,

@@ -6,6 +6,7 @@ import { readText } from '../input/files.ts';
 import { checkSchema } from '../input/schema.ts';
 import type { Source } from '../input/source.ts';
 import { parseDocuments } from '../input/yaml.ts';
+import { withExceptionFiles } from './exception-files.ts';
 import { checkExceptions } from './exceptions.ts';
 import { type Endpoint, type FleetFile, fleetSchema } from './fleet-schema.ts';
 import { checkRegions } from './regions.ts';
@@ -43,7 +44,8 @@ export function readFleetFile(projectDir: string, diagnostics: Diagnostics): Sou
   checkSchema(source, fleetSchema, diagnostics);
   diagnostics.throwIfErrors();
 
-  const fleet = source as Source<FleetFile>;
+  const fleet = withExceptionFiles(source as Source<FleetFile>, projectDir, diagnostics);
+  diagnostics.throwIfErrors();
   checkUniqueNames(fleet, 'clusters', diagnostics);
   checkUniqueNames(fleet, 'exceptions', diagnostics);
   checkCredentials(fleet, diagnostics);

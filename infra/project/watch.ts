@@ -12,7 +12,7 @@ export class ProjectWatcher {
   #stamps: Map<string, string>;
   #loadedAt = Date.now();
 
-  /** Make it just before the first load. It follows policies/, and whatever the loads add to `filesRead`. */
+  /** Make it just before the first load. It follows policies/, exceptions/, and whatever the loads add to `filesRead`. */
   constructor(dir: string, filesRead: ReadonlySet<string>) {
     this.#dir = dir;
     this.#filesRead = filesRead;
@@ -40,7 +40,10 @@ export class ProjectWatcher {
   }
 
   #look(): Map<string, string> {
-    const paths = [...listFiles(join(this.#dir, 'policies')), ...this.#filesRead];
+    const paths = [
+      ...['policies', 'exceptions'].flatMap((folder) => listFiles(join(this.#dir, folder))),
+      ...this.#filesRead,
+    ];
     return new Map(
       paths.map((path) => {
         const stats = statSync(path, { throwIfNoEntry: false });

@@ -59,7 +59,10 @@ describe('scan, on a real API server', needsCluster(), () => {
     const authority = await createAuthority();
     const client = await issueCertificate(authority, ['scanner']);
     const folder = scratch({ 'ca.pem': authority.cert, 'cert.pem': client.cert, 'key.pem': client.key });
-    plane = await startControlPlane({ flags: { 'client-ca-file': join(folder, 'ca.pem') }, users: { nobody: [] } });
+    plane = await startControlPlane({
+      flags: { 'client-ca-file': join(folder, 'ca.pem') },
+      users: { nobody: [], developer: [] },
+    });
     const rbac = 'rbac.authorization.k8s.io/v1';
     await create(rbac, 'ClusterRole', '', 'read', {
       rules: [{ apiGroups: ['*'], resources: ['*'], verbs: ['get', 'list'] }],
@@ -71,7 +74,8 @@ describe('scan, on a real API server', needsCluster(), () => {
     const config = parse(readFileSync(plane.kubeconfig, 'utf8'));
     config.clusters[0].cluster['certificate-authority'] = plane.caFile;
     config.users[0].user = { 'client-certificate': join(folder, 'cert.pem'), 'client-key': join(folder, 'key.pem') };
-    config.contexts.push({ name: 'nobody', context: { cluster: 'test', user: 'nobody' } });
+    for (const user of ['nobody', 'developer'])
+      config.contexts.push({ name: user, context: { cluster: 'test', user } });
     readOnly = join(scratch({ config }), 'config');
 
     for (const name of ['monitoring', 'shop']) await create('v1', 'Namespace', '', name, { labels: { tier: 'apps' } });
@@ -171,6 +175,32 @@ describe('scan, on a real API server', needsCluster(), () => {
     assert.equal(code, 0, output);
     const { items } = parse(readFileSync(join(project, 'state.yaml'), 'utf8'));
     assert.deepEqual([...new Set(items.map(({ kind }) => kind))], ['Namespace', 'Ingress']);
+  });
+
+  test("with a developer's own rights, -n judges what they may list and names the rest", async () => {
+    const rbac = 'rbac.authorization.k8s.io/v1';
+    const grant = async (namespace, rules) => {
+      await create(rbac, 'Role', namespace, 'developer', { rules });
+      const binding = { roleRef: { kind: 'Role', name: 'developer' }, subjects: [{ kind: 'User', name: 'developer' }] };
+      await create(rbac, 'RoleBinding', namespace, 'developer', binding);
+    };
+    const may = (verb, ...resources) => ({ apiGroups: ['*'], resources, verbs: [verb] });
+    await grant('shop', [may('list', 'pods', 'ingresses')]);
+    await grant('monitoring', [may('list', 'pods', 'deployments', 'replicasets'), may('get', 'namespaces')]);
+    const scanOf = async (namespace) => {
+      const { code, stdout } = await scan(['--context', 'developer', '-n', namespace, '-o', 'json']);
+      return { code, ...JSON.parse(stdout) };
+    };
+    const shop = await scanOf('shop');
+    assert.deepEqual([shop.code, shop.gaps, shop.findings.map(({ policy }) => policy)], [0, [], ['pinned-images']]);
+    assert.match(
+      shop.unread.join('\n'),
+      /^pod-security needs the labels of namespace shop\nunique-ingress-host, since it cannot list ingresses.*\nyou may not list configmaps, /,
+    );
+    // Here they may read the Namespace, whose labels select it for pod-security.
+    const monitoring = await scanOf('monitoring');
+    assert.deepEqual([monitoring.code, monitoring.refused, monitoring.gaps], [1, 3, []]);
+    assert.equal((await scanOf('default')).code, 2);
   });
 
   test('what could not be read is never a pass', async () => {

@@ -6,11 +6,14 @@ import type { Source } from '../../input/source.ts';
 import { isNamespace } from '../../kubernetes/special-kinds.ts';
 import { type Admission, admit } from '../admit.ts';
 import type { OfflineCluster } from '../offline-cluster.ts';
+import { distinct, type PartialFleet, type Unjudged } from './unjudged.ts';
 
 export interface Checked extends Admission {
   source: Source<KubernetesObject>;
   /** Such as `deployment.apps/web (namespace shop)`. */
   title: string;
+  /** With a pack: the policies that would have judged it, and could not. */
+  unjudged?: Unjudged[];
 }
 
 export interface CheckSettings {
@@ -19,6 +22,9 @@ export interface CheckSettings {
   namespace: string;
   /** An object that is among these is updated, and any other is created. */
   old: readonly Source<KubernetesObject>[];
+  /** With a pack: the fleet that `offline` has. */
+  partial?: PartialFleet;
+  isThorough?: boolean;
 }
 
 /** In input order. Namespaces are judged first, so that their labels hold wherever they stand in the input. */
@@ -27,7 +33,7 @@ export async function checkObjects(
   settings: CheckSettings,
   diagnostics: Diagnostics,
 ): Promise<Checked[]> {
-  const { offline, userInfo, namespace } = settings;
+  const { offline, userInfo, namespace, partial, isThorough } = settings;
   const identify = (object: KubernetesObject): string =>
     describeObject({
       ...nameOf({ ...object, metadata: object.metadata ?? {} }),
@@ -42,13 +48,21 @@ export async function checkObjects(
     const previous = old.get(identify(source.value));
     if (previous) unused.delete(previous);
     const admission = await admit(
-      { manifest: source.value, oldManifest: previous?.value, userInfo, namespace },
+      {
+        manifest: source.value,
+        oldManifest: previous?.value,
+        userInfo,
+        namespace,
+        isThorough,
+        maySkip: partial !== undefined,
+      },
       offline,
     );
     if (isNamespace(source.value)) offline.addNamespace(admission.after);
     const { name, generateName } = admission.before.metadata;
     checked.set(source, {
       ...admission,
+      ...(partial && withUnjudged(admission, partial)),
       source,
       title: describeObject({ ...nameOf(admission.before), name: name ?? generateName ?? '' }),
     });
@@ -56,4 +70,25 @@ export async function checkObjects(
   for (const source of unused)
     diagnostics.warn(source.at(), `no object in the input updates ${identify(source.value)}`);
   return sources.flatMap((source) => checked.get(source) ?? []);
+}
+
+function withUnjudged(
+  { verdict, results, notes }: Admission,
+  partial: PartialFleet,
+): Pick<Checked, 'unjudged' | 'notes'> {
+  const skipped = results
+    .filter(({ outcome }) => outcome === 'skipped')
+    .map(
+      ({ policy, binding }): Unjudged => ({
+        policy,
+        binding,
+        needs: 'namespace',
+        mutates: partial.mutates(policy, binding),
+      }),
+    );
+  const unjudged = distinct([...partial.takeMet(), ...skipped]);
+  const doubts = unjudged
+    .filter(({ mutates }) => mutates && verdict === 'denied')
+    .map(({ policy }) => ({ path: [], message: `[${policy}] was not run, and may change this before it is judged` }));
+  return { unjudged, notes: [...notes, ...doubts] };
 }

@@ -3,12 +3,12 @@ import { diffJson } from '../../../lib/json/patch.ts';
 import { remarksOf } from '../lines.ts';
 import type { Checked } from './check.ts';
 
-export function formatJson(checked: readonly Checked[], cluster: string): string {
-  return stringifyJson(toJsonReport(checked, cluster));
+export function formatJson(checked: readonly Checked[], cluster: string, more?: object): string {
+  return stringifyJson({ ...toJsonReport(checked, cluster), ...more });
 }
 
 export function toJsonReport(checked: readonly Checked[], cluster: string): object {
-  const objects = checked.map(({ source, verdict, results, before, after, gaps, notes }) => ({
+  const objects = checked.map(({ source, verdict, results, before, after, gaps, notes, unjudged }) => ({
     allowed: verdict === 'allowed',
     verdict,
     file: source.at().file,
@@ -20,6 +20,7 @@ export function toJsonReport(checked: readonly Checked[], cluster: string): obje
     findings: remarksOf(results),
     errors: gaps.map(({ message }) => message),
     notes: notes.map(({ message }) => message),
+    notJudged: unjudged && [...new Set(unjudged.map(({ policy }) => policy))],
     patch: diffJson(before, after),
     object: after,
   }));

@@ -2,33 +2,14 @@ import { isAbsolute } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { VERSION } from '../../codegen/own-files.ts';
 import type { Diagnostic, Position } from '../../input/diagnostics.ts';
-import type { Path } from '../../input/source.ts';
-import { describeRemark, type Remark, remarksOf } from '../lines.ts';
+import { annotationsOf } from './annotations.ts';
 import type { Checked } from './check.ts';
 
-export const SARIF_LEVELS: Partial<Record<Remark['action'], string>> = {
-  deny: 'error',
-  warn: 'warning',
-  ignore: 'warning',
-  audit: 'note',
-};
-export const UNEVALUATED = 'pratique/unevaluated';
-
-/** SARIF 2.1.0, with each result at the line of its field where the manifest has that field. */
+/** SARIF 2.1.0. */
 export function formatSarif(checked: readonly Checked[], _cluster: string, unread: readonly Diagnostic[]): string {
-  const results = [
-    ...checked.flatMap(({ source, title, results, gaps }) => [
-      ...remarksOf(results).flatMap((remark) => {
-        const level = SARIF_LEVELS[remark.action];
-        return level
-          ? sarifResult(remark.policy, level, `${title}: ${describeRemark(remark)}`, source.at(...pathOf(remark.field)))
-          : [];
-      }),
-      ...gaps.map(({ path, message }) => sarifResult(UNEVALUATED, 'error', `${title}: ${message}`, source.at(...path))),
-    ]),
-    ...unread.map(({ message, at }) => sarifResult(UNEVALUATED, 'error', message, at)),
-  ];
-  return sarifLog(results);
+  return sarifLog(
+    annotationsOf(checked, unread).map(({ rule, level, text, at }) => sarifResult(rule, level, text, at)),
+  );
 }
 
 export function sarifLog(results: readonly { ruleId: string }[]): string {
@@ -56,8 +37,4 @@ export function sarifResult(
 
 function uriOf(file: string): string {
   return isAbsolute(file) ? pathToFileURL(file).href : file.split(/[\\/]/).map(encodeURIComponent).join('/');
-}
-
-function pathOf(field = ''): Path {
-  return [...field.matchAll(/\["?([^\]"]+)"?\]|([^.[]+)/g)].map(([, bracketed, plain = '']) => bracketed ?? plain);
 }

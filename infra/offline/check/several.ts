@@ -12,8 +12,11 @@ export type Format = (checked: readonly Checked[], cluster: string, unread: read
 /** By cluster name. */
 export type CheckedByCluster = ReadonlyMap<string, readonly Checked[]>;
 
-export function severalAsJson(all: CheckedByCluster): string {
-  return stringifyJson({ clusters: [...all].map(([name, checked]) => ({ name, ...toJsonReport(checked, name) })) });
+export function severalAsJson(all: CheckedByCluster, more?: object): string {
+  return stringifyJson({
+    clusters: [...all].map(([name, checked]) => ({ name, ...toJsonReport(checked, name) })),
+    ...more,
+  });
 }
 
 /** Clusters with the same result share one report. */

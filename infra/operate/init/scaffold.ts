@@ -1,18 +1,20 @@
 // The files of a new project: the starter, and what makes it a repository of its own.
 
 import { readFileSync } from 'node:fs';
-import { relative, sep } from 'node:path';
+import { join, relative, sep } from 'node:path';
 import { STARTER_DIR } from '../../codegen/own-files.ts';
 import { listFiles } from '../../input/files.ts';
 import AWS_SDK from './aws-sdk.generated.json' with { type: 'json' };
 import { editorSchema } from './editor-schema.ts';
 
 const SCHEMA_FILE = 'fleet.schema.json';
+const HOOKS_FILE = 'teams/.pre-commit-hooks.yaml';
 
 const GITIGNORE = `node_modules/
 .serverless/
 # Tokens, keys and build output
 .pratique/
+teams/pack.mjs
 `;
 
 /** Only a project with Gatekeeper's templates needs it. */
@@ -88,6 +90,30 @@ ${INSTALL_OPA}
         env:
           KUBECONFIG: \${{ runner.temp }}/kubeconfig
           KUBECONFIG_YAML: \${{ secrets.KUBECONFIG_YAML }}
+
+  # Publishes the policies for the teams' own checks, with the Action and the hook in teams/, as the branch "pack".
+  pack:
+    if: \${{ github.event_name == 'push' && !failure() && !cancelled() }}
+    needs: [test, deploy]
+    runs-on: ubuntu-latest
+    concurrency: pack
+    permissions: { contents: write }
+    steps:
+      - uses: actions/checkout@v7
+      - uses: actions/setup-node@v7
+        with: { node-version: 24, cache: npm }
+      - run: npm ci
+${INSTALL_OPA}
+      - run: npx pratique build --pack teams/pack.mjs
+      - name: Publish
+        run: |
+          chmod +x teams/hook.sh
+          git add --force teams
+          parent=()
+          if git fetch --quiet origin pack; then parent=(-p FETCH_HEAD); fi
+          commit=$(git -c user.name=Pratique -c user.email=pratique@users.noreply.github.com \\
+            commit-tree "$(git write-tree --prefix=teams/)" "\${parent[@]}" -m "Pack of $GITHUB_SHA")
+          git push origin "$commit:refs/heads/pack"
 `;
 
 /** For editors and `npm run typecheck`. The build strips types and does not read it. */
@@ -138,6 +164,8 @@ export function scaffold(dependency: string): Record<string, string> {
       // Later versions of the AWS SDK, which Serverless would take, need Node 22.
       overrides: AWS_SDK,
     }),
+    // The starter's hidden files are not listed.
+    [HOOKS_FILE]: readFileSync(join(STARTER_DIR, HOOKS_FILE), 'utf8'),
     'tsconfig.json': toJson(TSCONFIG),
     '.gitignore': GITIGNORE,
     '.github/workflows/pratique.yml': WORKFLOW,

@@ -3,8 +3,8 @@
 import { isProbe } from '../../../lib/admission/probe.ts';
 import type { ScanRecord } from '../../../lib/background/scan-record.ts';
 import { matchesGlob } from '../../../lib/support/glob.ts';
+import { homeOf } from '../../offline/proposal.ts';
 import type { Project } from '../../project/project.ts';
-import { homeOf } from '../scan/proposal.ts';
 import {
   type Audience,
   audienceOfPatterns,

@@ -4,8 +4,8 @@ import type { RecordedFinding, ScanRecord } from '../../../lib/background/scan-r
 import { type Labels, matchesSelector, NAMESPACE_NAME_LABEL } from '../../../lib/kubernetes/selector.ts';
 import { digest } from '../../../lib/support/digest.ts';
 import type { Contact } from '../../languages/language.ts';
+import { homeOf, proposeExceptions } from '../../offline/proposal.ts';
 import type { Project } from '../../project/project.ts';
-import { homeOf, proposeExceptions } from '../scan/proposal.ts';
 import type { Audience, NamespaceLabels } from './audience.ts';
 import { exceptionData } from './exception-data.ts';
 import {

@@ -5,7 +5,7 @@ import type { RecordedFinding, ScanRecord } from '../../../lib/background/scan-r
 import { MANAGED_BY } from '../../../lib/installation/names.ts';
 import { remembered } from '../../../lib/support/remembered.ts';
 import { toYaml } from '../../input/to-yaml.ts';
-import { UNEVALUATED } from '../../offline/check/sarif.ts';
+import { UNEVALUATED } from '../../offline/check/annotations.ts';
 
 interface Result {
   result: 'fail' | 'warn' | 'error' | 'skip';

@@ -2,7 +2,8 @@ import { createHash } from 'node:crypto';
 import { describeObject } from '../../../lib/background/offline/object-name.ts';
 import type { ScanRecord } from '../../../lib/background/scan-record.ts';
 import type { Position } from '../../input/diagnostics.ts';
-import { SARIF_LEVELS, sarifLog, sarifResult, UNEVALUATED } from '../../offline/check/sarif.ts';
+import { LEVELS, UNEVALUATED } from '../../offline/check/annotations.ts';
+import { sarifLog, sarifResult } from '../../offline/check/sarif.ts';
 
 /** Code scanning wants a file for each result. A stored object has none, so it gets its cluster's entry in the fleet file. */
 export function formatScanSarif(records: readonly ScanRecord[], entryOf: (cluster: string) => Position): string {
@@ -21,7 +22,7 @@ export function formatScanSarif(records: readonly ScanRecord[], entryOf: (cluste
         violations.map(({ field, message }) =>
           result(
             policy,
-            SARIF_LEVELS[action] as string,
+            LEVELS[action] as string,
             [describeObject(workload), field, message].filter(Boolean).join(': '),
           ),
         ),

@@ -27,5 +27,7 @@ export function countRefused({ findings }: ScanReport): number {
 
 export function formatSummary(report: ScanReport, cluster: string): string {
   const outcome = `${countRefused(report) || 'none'} would be refused under deny`;
-  return `${plural(report.judged, 'object')} scanned for ${cluster}: ${outcome}${report.gaps.length > 0 ? ', but the scan is incomplete' : ''}`;
+  const { gaps, unread } = report;
+  const doubt = gaps.length > 0 ? ', but the scan is incomplete' : unread.length > 0 ? ', of what you may read' : '';
+  return `${plural(report.judged, 'object')} scanned for ${cluster}: ${outcome}${doubt}`;
 }

@@ -22,7 +22,11 @@ export function loadSnapshot(source: Source, projectDir: string, diagnostics: Di
   if (content?.trim() === '') {
     diagnostics.warn(source.at(), `${source.value} is empty, so policies will find nothing`, WRITE_AGAIN);
   }
-  return parseObjects(content ?? '', String(source.value), diagnostics).filter((object) =>
+  return parseSnapshot(content ?? '', String(source.value), diagnostics);
+}
+
+export function parseSnapshot(text: string, file: string, diagnostics: Diagnostics): Source<KubernetesObject>[] {
+  return parseObjects(text, file, diagnostics).filter((object) =>
     checkSchema<KubernetesObject>(object, objectSchema, diagnostics),
   );
 }

@@ -1,5 +1,6 @@
+import type { PolicyResult } from '../../admission/decision.ts';
 import { withoutPasswords } from '../../admission/redact.ts';
-import { ApiError, withoutManagedFields } from '../../cluster/answers.ts';
+import { ApiError, hasStatus, withoutManagedFields } from '../../cluster/answers.ts';
 import type { KubernetesClient, ServedType } from '../../cluster/client.ts';
 import type { Cluster } from '../../fleet/definition.ts';
 import { exclusionOf, isExcludedResource } from '../../fleet/exclusions.ts';
@@ -51,6 +52,8 @@ export interface ScanReport {
   findings: Finding[];
   /** What could not be read or evaluated. With any, the findings may be incomplete. */
   gaps: string[];
+  /** In a scan of one namespace: the kinds and policies that the user's rights leave out. They are no gaps. */
+  unread: string[];
   /** Policies that judge no CREATE, and so say nothing of a stored object. */
   unscanned: string[];
   policies: readonly PlannedPolicy[];
@@ -77,7 +80,20 @@ export async function scanPart({
   const gaps = new Set(resume?.gaps);
   const findings = new Findings(resume?.findings);
   const owners = new Owners(client, namespace);
-  const state = scanState(client, gaps);
+  // Whoever scans one namespace may well have rights only there, and only for some kinds.
+  const unread = new Set<string>();
+  const forbidden: string[] = [];
+  const readers = new Set(
+    policies.filter(({ policy }) => policy.reads.length > 0).map(({ policy }) => ruleOf(policy.name, policy.binding)),
+  );
+  const state = scanState(client, gaps, namespace ? forbidden : undefined);
+  const asFarAsAllowed = (results: readonly PolicyResult[]): PolicyResult[] => {
+    const [refusal] = forbidden.splice(0);
+    const isLost = ({ policy, binding }: PolicyResult): boolean =>
+      refusal !== undefined && readers.has(ruleOf(policy, binding));
+    for (const { policy } of results.filter(isLost)) unread.add(`${policy}, since it ${refusal}`);
+    return results.filter((result) => !isLost(result));
+  };
   const namespaces = await listNamespaces(client, namespace);
   const rules = policies.flatMap(({ policy }) => policy.match.rules);
   // A workload may have no Pod just now, and its next ones would be refused all the same.
@@ -102,16 +118,20 @@ export async function scanPart({
     const { allowed, results, mutated } = await runPhases(parts, inputs);
     for (const { message } of mutated?.errors ?? []) gaps.add(`in ${resource}, after mutation, ${message}`);
     for (const outage of outagesIn(results)) gaps.add(outage);
-    for (const result of withoutOutages(results)) {
-      if (result.outcome === 'skipped') gaps.add(`${result.policy} needs the labels of namespace ${request.namespace}`);
+    for (const result of asFarAsAllowed(withoutOutages(results))) {
+      if (result.outcome === 'skipped')
+        (namespace ? unread : gaps).add(`${result.policy} needs the labels of namespace ${request.namespace}`);
       if (result.violations.length > 0) findings.add(request, await owners.workloadOf(object), result);
     }
-    for (const result of allowed ? await podRefusals({ ...parts, object: mutated?.object ?? object }, inputs) : []) {
+    const foreseen = allowed ? await podRefusals({ ...parts, object: mutated?.object ?? object }, inputs) : [];
+    for (const result of asFarAsAllowed(foreseen)) {
       findings.foresee(request, await owners.workloadOf(object), result);
     }
   };
 
   let paused: PausedScan | undefined;
+  let hasListed = false;
+  const unlisted: string[] = [];
   for (const [index, type] of types.entries()) {
     if (paused) break;
     if (isExcludedResource(type.group, type.resource, cluster.sendSecrets) || (namespace && !type.namespaced)) continue;
@@ -121,6 +141,7 @@ export async function scanPart({
       for await (const { objects, remaining, next } of client.pages({ ...type, namespace }, { from })) {
         for (const object of objects) await visit(withoutManagedFields(object), type);
         read += objects.length;
+        hasListed = true;
         onProgress(type, read, remaining);
         const left = types.slice(next ? index : index + 1);
         if (left.length === 0 || !mustPause?.()) continue;
@@ -128,9 +149,12 @@ export async function scanPart({
         break;
       }
     } catch (error) {
-      gaps.add(error instanceof ApiError ? error.message : `cannot list ${type.resource}: ${messageOf(error)}`);
+      if (namespace && hasStatus(error, 403)) unlisted.push([type.resource, type.group].filter(Boolean).join('.'));
+      else gaps.add(error instanceof ApiError ? error.message : `cannot list ${type.resource}: ${messageOf(error)}`);
     }
   }
+  // With no right at all, the namespace or the context is probably the wrong one, and that must not pass.
+  if (unlisted.length > 0) (hasListed ? unread : gaps).add(`you may not list ${unlisted.join(', ')} in ${namespace}`);
   const unscanned = policies
     .filter(({ policy }) => !policy.match.rules.some((rule) => listed(rule.operations, 'CREATE')))
     .map(({ policy }) => policy.name);
@@ -139,11 +163,16 @@ export async function scanPart({
     judged: judged.size,
     findings: findings.sorted(),
     gaps: [...gaps].map(withoutPasswords),
+    unread: [...unread],
     unscanned: [...new Set(unscanned)],
     policies,
     namespaces: namespaces.size > 0 ? Object.fromEntries(labels) : undefined,
     paused,
   };
+}
+
+function ruleOf(policy: string, binding: string | undefined): string {
+  return `${policy} ${binding}`;
 }
 
 /** An exception for a workload covers what it owns only when Kubernetes' own controller makes that. */

@@ -1,3 +1,4 @@
+import { hasStatus } from '../../cluster/answers.ts';
 import type { KubernetesClient } from '../../cluster/client.ts';
 import { LiveState } from '../../cluster/live.ts';
 import type { StateSource } from '../../cluster/state.ts';
@@ -5,11 +6,15 @@ import { messageOf, SummarizedError } from '../../support/errors.ts';
 
 const WHOLE_SCAN_SECONDS = 3600;
 
-/** The cluster as the user sees it. It cannot create, and reads each thing once, whatever a policy says of `fresh`. */
-export function scanState(client: KubernetesClient, gaps: Set<string>): StateSource {
+/**
+ * The cluster as the user sees it. It cannot create, and reads each thing once, whatever a policy says of `fresh`.
+ * A read that the user has no right to is noted in `forbidden`, if that is given, and is then no gap.
+ */
+export function scanState(client: KubernetesClient, gaps: Set<string>, forbidden?: string[]): StateSource {
   const live = new LiveState(client, WHOLE_SCAN_SECONDS);
   const noteGap = (error: unknown): never => {
-    gaps.add(`a policy ${error instanceof SummarizedError ? error.summary : messageOf(error)}`);
+    if (forbidden && hasStatus(error, 403)) forbidden.push(error.summary);
+    else gaps.add(`a policy ${error instanceof SummarizedError ? error.summary : messageOf(error)}`);
     throw error;
   };
   return {

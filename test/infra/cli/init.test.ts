@@ -17,7 +17,7 @@ test('a new project builds without a warning, passes its tests and has a first f
   const app = join(scratch(), 'my app');
   assert.match(await pratiqueOk(['init', app, ...FROM]), /cd '.*my app'\n {2}npm install\n/);
   assert.equal(JSON.parse(read(app, 'package.json')).dependencies.pratique, FROM[1]);
-  assert.deepEqual(Object.keys(parse(read(app, '.github/workflows/pratique.yml')).jobs), ['test', 'deploy']);
+  assert.deepEqual(Object.keys(parse(read(app, '.github/workflows/pratique.yml')).jobs), ['test', 'deploy', 'pack']);
   for (const command of ['build', 'test']) {
     const { code, stderr } = await pratique([command], { cwd: app });
     assert.deepEqual([code, stderr], [0, '']);

@@ -1,11 +1,14 @@
-import { type Finding, isRefused } from '../../../lib/background/scan/findings.ts';
-import type { ScanReport } from '../../../lib/background/scan/scan.ts';
-import type { Exception } from '../../../lib/fleet/definition.ts';
-import { parseImage } from '../../../lib/kubernetes/image.ts';
-import { workloadCalled } from '../../../lib/kubernetes/pod-spec.ts';
-import { groupOf } from '../../../lib/kubernetes/resources.ts';
-import { remembered } from '../../../lib/support/remembered.ts';
-import { firstFew } from '../../terminal/words.ts';
+import { describeObject } from '../../lib/background/offline/object-name.ts';
+import { type Finding, isRefused } from '../../lib/background/scan/findings.ts';
+import type { ScanReport } from '../../lib/background/scan/scan.ts';
+import type { Exception } from '../../lib/fleet/definition.ts';
+import { parseImage } from '../../lib/kubernetes/image.ts';
+import { workloadCalled } from '../../lib/kubernetes/pod-spec.ts';
+import { groupOf } from '../../lib/kubernetes/resources.ts';
+import { remembered } from '../../lib/support/remembered.ts';
+import { toYaml } from '../input/to-yaml.ts';
+import { printWarning } from '../terminal/output.ts';
+import { firstFew } from '../terminal/words.ts';
 
 export interface Proposal {
   exceptions: Exception[];
@@ -14,8 +17,41 @@ export interface Proposal {
 }
 
 const MAX_NAME_LENGTH = 56;
+const DAY_MS = 86_400_000;
 
 type Scope = Pick<Exception, 'workloads' | 'names' | 'checks' | 'images'>;
+
+/** Prints what can be pasted into the fleet file, or saved under exceptions/. `reports` are by cluster. */
+export function printProposal(
+  reports: readonly (readonly [string, Pick<ScanReport, 'findings'>])[],
+  existing: readonly Exception[],
+  days: number,
+  command: 'scan' | 'check',
+): void {
+  const expires = new Date(Date.now() + days * DAY_MS).toISOString().slice(0, 10);
+  const exceptions: Exception[] = [];
+  const uncovered = reports.flatMap(([cluster, report]) => {
+    // Each cluster's proposal sees the earlier ones, so that no name is used twice.
+    const proposal = proposeExceptions(report, cluster, expires, [...existing, ...exceptions], command);
+    exceptions.push(...proposal.exceptions);
+    return proposal.uncovered;
+  });
+  process.stdout.write(toYaml([{ exceptions }]));
+  for (const { policy, workload } of uncovered) {
+    const message = `no exception proposed for ${describeObject(workload)} under ${policy}`;
+    if (isOwnCheck(policy)) printWarning(`${message}, which no exception covers`);
+    else
+      printWarning(
+        `${message}, since it has no namespace`,
+        'fix it, or write one with its name and the users who write it',
+      );
+  }
+}
+
+/** Such as the limit on an object's size. No policy can have such a name. */
+function isOwnCheck(policy: string): boolean {
+  return policy.startsWith('pratique/');
+}
 
 /** Exceptions for all that is refused, each as narrow as will still cover what is made there again. */
 export function proposeExceptions(
@@ -23,6 +59,7 @@ export function proposeExceptions(
   cluster: string,
   expires: string,
   existing: readonly Exception[],
+  command = 'scan',
 ): Proposal {
   const groups = new Map<string, { policy: string; namespace: string; findings: Finding[] }>();
   const uncovered: Finding[] = [];
@@ -32,7 +69,7 @@ export function proposeExceptions(
     const { workloads, names, ...rest } = scopeOf(finding);
     // Those that need the same checks and images share one.
     const key = JSON.stringify([policy, namespace, Boolean(workloads), Boolean(names), rest]);
-    if (!namespace) uncovered.push(finding);
+    if (!namespace || isOwnCheck(policy)) uncovered.push(finding);
     else remembered(groups, key, () => ({ policy, namespace, findings: [] as Finding[] })).findings.push(finding);
   }
 
@@ -50,7 +87,7 @@ export function proposeExceptions(
       names: names && allNames,
       checks,
       images,
-      reason: `Found by pratique scan: ${firstFew(allNames)}`,
+      reason: `Found by pratique ${command}: ${firstFew(allNames)}`.trim(),
       expires,
     };
   });
@@ -70,7 +107,7 @@ function scopeOf({ workload: { apiVersion, kind, name }, generatedNames, checks,
     images: repositories?.includes(undefined) ? undefined : repositories && [...new Set(repositories as string[])],
   };
   const known = workloadCalled(kind);
-  if (known?.group === groupOf(apiVersion) || (kind === 'Pod' && !generatedNames))
+  if (name && (known?.group === groupOf(apiVersion) || (kind === 'Pod' && !generatedNames)))
     return { workloads: [{ kind, name }], ...findings };
   // What an operator makes has a new name each time, and its owner reference could be anyone's forgery.
   return generatedNames ? findings : { names: [name], ...findings };

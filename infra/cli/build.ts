@@ -1,9 +1,12 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { Option } from 'commander';
+import { likenessOf } from '../deploy/builds/build.ts';
 import { buildHandlers } from '../deploy/builds/files.ts';
+import { prefilterNotes } from '../deploy/manifests/prefilter-notes.ts';
 import { preparePrivateFolder, privatePath } from '../input/private-files.ts';
 import { buildPack } from '../offline/pack/build.ts';
+import { instantiate } from '../project/instantiate.ts';
 import type { Project } from '../project/project.ts';
 import { plural } from '../terminal/words.ts';
 import { type Command, projectOf } from './command.ts';
@@ -23,6 +26,7 @@ export function register(program: Command): void {
 async function build({ out, pack }: { out?: string; pack?: string }, command: Command): Promise<void> {
   const project = await projectOf(command);
   const buildId = await (pack === undefined ? writeHandlers(project, out) : writePack(project, pack));
+  if (pack === undefined) await printPrefilterNotes(project);
   const built = [...project.policies, ...(pack === undefined ? project.generations : [])];
   const policies = new Set(built.map(({ policy }) => policy.name)).size;
   console.log(
@@ -49,4 +53,12 @@ function write(file: string, text: string): void {
   mkdirSync(dirname(file), { recursive: true });
   writeFileSync(file, text);
   console.log(`${file}  ${Math.ceil(Buffer.byteLength(text) / 1024)} KB`);
+}
+
+async function printPrefilterNotes(project: Project): Promise<void> {
+  if (!project.fleet.value.clusters.some(({ prefilter }) => prefilter)) return;
+  const { fleet } = await instantiate(project);
+  const unlike = new Map(fleet.definition.clusters.map((cluster) => [likenessOf(fleet, cluster), cluster]));
+  const notes = new Set([...unlike.values()].flatMap((cluster) => prefilterNotes(fleet, cluster)));
+  for (const note of notes) console.log(`prefilter: ${note}`);
 }

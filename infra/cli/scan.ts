@@ -10,7 +10,7 @@ import { writeRecord } from '../operate/scan/record-files.ts';
 import { formatScanSarif } from '../operate/scan/sarif.ts';
 import { type ScanReport, scanCluster } from '../operate/scan/scan.ts';
 import { writeSnapshot } from '../operate/scan/snapshot.ts';
-import { countRefused, formatFindings, formatSummary } from '../operate/scan/text.ts';
+import { countRefused, formatFindings, formatSpared, formatSummary } from '../operate/scan/text.ts';
 import { findCluster } from '../project/find-cluster.ts';
 import type { ClusterEntry } from '../project/fleet-schema.ts';
 import { instantiate } from '../project/instantiate.ts';
@@ -134,10 +134,10 @@ async function scan(options: Options, command: Command): Promise<void> {
 
 function describeScan(report: ScanReport, cluster: string): ClusterReport {
   const refused = countRefused(report);
-  const { judged, findings, gaps, unread, unscanned } = report;
+  const { judged, findings, gaps, unread, unscanned, prefilter } = report;
   return {
-    text: [...formatFindings(findings), formatSummary(report, cluster)].join('\n'),
-    json: { cluster, judged, refused, findings, gaps, unread, unscanned },
+    text: [...formatFindings(findings), formatSummary(report, cluster), ...formatSpared(report)].join('\n'),
+    json: { cluster, judged, refused, findings, gaps, unread, unscanned, prefilter },
     errors: gaps,
     exitCode: gaps.length > 0 ? EXIT.unevaluated : refused > 0 ? EXIT.denied : EXIT.fine,
   };

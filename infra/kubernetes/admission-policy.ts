@@ -28,7 +28,11 @@ export interface PolicySpec {
   variables?: NamedExpression[];
   validations?: { expression: string; message?: string; messageExpression?: string; reason?: Validation['reason'] }[];
   auditAnnotations?: { key: string; valueExpression: string }[];
-  mutations?: { patchType: 'JSONPatch' | 'ApplyConfiguration' }[];
+  mutations?: {
+    patchType: 'JSONPatch' | 'ApplyConfiguration';
+    jsonPatch?: { expression: string };
+    applyConfiguration?: { expression: string };
+  }[];
   reinvocationPolicy?: 'Never' | 'IfNeeded';
 }
 

@@ -12,6 +12,7 @@ import type { Emit } from '../codegen/module-writer.ts';
 import type { Diagnostics, Position } from '../input/diagnostics.ts';
 import type { Source } from '../input/source.ts';
 import type { BindingSpec, PolicySpec } from '../kubernetes/admission-policy.ts';
+import type { Prefilter } from '../prefilter/scene.ts';
 import type { Importer, TestFormat } from './migration.ts';
 
 export type Language = CodeLanguage | DocumentLanguage;
@@ -107,8 +108,10 @@ export interface PolicyInstance {
   autogen?: boolean;
   /** Writes an expression for the Policy or Generation. */
   emit: Emit;
+  /** When it may have something to say. Without one, every request that it matches calls. */
+  prefilter?: Prefilter;
   /** For a policy whose params take a build step. Is given an entry's params once they have passed their schema. */
-  configure?(params: Source, context: EntryContext): Pick<PolicyInstance, 'emit'> & Pick<Needs, 'calls'>;
+  configure?(params: Source, context: EntryContext): Pick<PolicyInstance, 'emit' | 'prefilter'> & Pick<Needs, 'calls'>;
   /**
    * Where a mutation runs, if not where it is listed. Those that have a `sortKey` keep the places that they are
    * listed at, and take them in the order of their keys.

@@ -2,6 +2,7 @@
 
 import { isAllowed, type PolicyResult } from '../../lib/admission/decision.ts';
 import { describeViolation } from '../../lib/admission/messages.ts';
+import type { PhaseResults } from '../../lib/background/offline/phases.ts';
 import { podRefusals, runPhases } from '../../lib/background/offline/phases.ts';
 import { outagesIn, withoutOutages } from '../../lib/background/offline/registry-outages.ts';
 import { requestFor } from '../../lib/background/offline/request.ts';
@@ -46,6 +47,9 @@ export interface Admission {
   isExcluded?: boolean;
   /** What would refuse the Pods of a workload that is allowed. */
   podRefusals?: PolicyResult[];
+  requests?: PhaseResults['requests'];
+  /** In a test: the policies that had something to say, although their `skipWhen` held. */
+  wronglySkipped?: string[];
 }
 
 const about = (message: string): FieldNote => ({ path: [], message });
@@ -90,7 +94,8 @@ export async function admit(submission: Submission, offline: OfflineCluster): Pr
   admission.gaps.push(...unconvertedPolicies(first, offline).map(about));
   const { inputs, failedReads } = await offline.inputsFor(first.namespace);
 
-  const { results, mutated } = await runPhases(parts, { ...inputs, registry, validateAfterRefusal: isThorough });
+  const { results, mutated, requests } = await runPhases(parts, { ...inputs, registry, validateAfterRefusal: isThorough });
+  admission.requests = requests;
   admission.results = withoutOutages(results);
   admission.gaps.push(...outagesIn(results).map(about));
   if (mutated) {

@@ -136,6 +136,6 @@ function withParams(instance: PolicyInstance, entry: Source<PolicyEntry>, contex
   entry.value.params ??= {};
   const params = entry.child('params');
   if (!checkSchema(params, traits.paramsSchema, context.diagnostics, 'params') || !configure) return instance;
-  const { emit, calls } = configure(params, context);
-  return { ...instance, emit, traits: { ...traits, calls } };
+  const { emit, calls, prefilter = instance.prefilter } = configure(params, context);
+  return { ...instance, emit, prefilter, traits: { ...traits, calls } };
 }

@@ -142,6 +142,7 @@ const cluster = mapping(
       "a managed cluster's provider, whose own add-ons are then never sent",
     ),
     excludeNamespaces: described(listOf(dnsLabel), "never sent, besides the system's own"),
+    prefilter: described(flag, 'whether a write that complies is admitted with no call: false unless given'),
     sendSecrets: described(flag, 'whether Secrets are sent to the endpoint: false unless given'),
     timeoutSeconds: described(
       { type: 'integer', minimum: 1, maximum: 29 },

@@ -1,10 +1,14 @@
 import type { Generations } from '../../lib/background/generation/pass.ts';
+import type { PolicyWithSettings } from '../../lib/fleet/definition.ts';
+import { Fleet } from '../../lib/fleet/fleet.ts';
 import { bundle } from '../codegen/bundle.ts';
 import { importCode } from '../codegen/import-code.ts';
 import { ModuleWriter } from '../codegen/module-writer.ts';
 import { NAMESPACES } from '../kubernetes/special-kinds.ts';
+import type { LoadedPolicy } from '../prefilter/doubts.ts';
 import { emitGenerations } from './background.ts';
 import { withImageSource } from './image-source.ts';
+import { policiesIn } from './needs.ts';
 import { FUNCTIONS, type Project } from './project.ts';
 import { buildIdOf, projectModule } from './project-module.ts';
 
@@ -15,7 +19,18 @@ export async function instantiate(project: Project): Promise<ProjectModule> {
   // With no API server to apply namespace selectors, their labels come from state.
   const source = projectModule(project, FUNCTIONS, buildIdOf(project), [NAMESPACES]);
   const loaded = await importModule<ProjectModule>('project', source, project);
-  return { ...loaded, fleet: withImageSource(loaded.fleet, () => project.registries.asUser()) };
+  const { definition } = loaded.fleet;
+  const policies = policiesIn(project, FUNCTIONS).map(({ instance, policy, at }, index): LoadedPolicy => {
+    return {
+      ...(definition.policies[index] as PolicyWithSettings),
+      prefilter: instance.prefilter,
+      at: instance.at ?? policy.at ?? at,
+    };
+  });
+  return {
+    ...loaded,
+    fleet: withImageSource(new Fleet({ ...definition, policies }), () => project.registries.asUser()),
+  };
 }
 
 /** The project's generations in this process. */

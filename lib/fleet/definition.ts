@@ -29,6 +29,8 @@ export interface Cluster {
   relay?: boolean | object;
   excludeNamespaces?: readonly string[];
   sendSecrets?: boolean;
+  /** Its API server makes no call where the answer is certain to be empty. */
+  prefilter?: boolean;
   timeoutSeconds?: number;
   credentials?: readonly Credential[];
 }

@@ -20,6 +20,8 @@ export interface ClusterRouting {
   layouts: [LayoutRouting, ...LayoutRouting[]];
   /** The build that judged the cluster before the rollout. */
   baseline?: string;
+  /** For the URLs of earlier releases, which kept no mutation apart for failing open: the first layout's entries, cut so. */
+  earlierCut?: Spans[];
 }
 
 export interface LayoutRouting {
@@ -36,7 +38,11 @@ export interface Destination {
   entry?: CallingEntry;
 }
 
-export function destinationOf({ layouts }: ClusterRouting, phase: Phase, text: string | undefined): Destination {
+export function destinationOf(
+  { layouts, earlierCut }: ClusterRouting,
+  phase: Phase,
+  text: string | undefined,
+): Destination {
   const [own] = layouts;
   if (text === undefined) return { build: own.build };
   if (isHintScope(text)) return { build: own.build, entry: { spans: [], drift: true } };
@@ -48,6 +54,7 @@ export function destinationOf({ layouts }: ClusterRouting, phase: Phase, text: s
   const spans = known?.entries[index];
   if (known && spans) return { build: known.build, entry: { spans, drift: known !== own } };
   // Several entries may have one selector, and a mutation must not run in each of them.
-  const samePlace = own.entries[index] ?? own.entries.find(([first]) => first?.[0] === offset);
+  const entries = (scope.layout ? undefined : earlierCut) ?? own.entries;
+  const samePlace = entries[index] ?? entries.find(([first]) => first?.[0] === offset);
   return { build: own.build, entry: { selector, spans: phase === 'mutate' ? samePlace : undefined, drift: true } };
 }

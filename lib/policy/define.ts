@@ -45,6 +45,11 @@ interface Definition
   paramsSchema?: JsonSchema;
   /** Works on any kind, so an entry's `match` replaces this one. */
   anyKind?: boolean;
+  /**
+   * In CEL, over `object`, `oldObject`, `request` and `params`: true only where the policy is certain to have nothing to
+   * say. A cluster with `prefilter: true` then makes no call. `pratique test` holds it against the policy's cases.
+   */
+  skipWhen?: string;
 }
 
 // biome-ignore lint/suspicious/noConfusingVoidType: a function that finds nothing need not return

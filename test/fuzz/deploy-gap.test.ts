@@ -4,8 +4,14 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
 import { deploy } from '../../infra/deploy/builds/deployment.ts';
+import { compile } from '../../infra/languages/cel/index.ts';
+import { DYN } from '../../infra/languages/cel/types.ts';
+import { oneOf } from '../../infra/prefilter/predicate.ts';
+import { path } from '../../infra/prefilter/terms.ts';
 import { defineMutation, defineValidation, matchesSelector } from '../../lib/index.ts';
 import { matchesRule } from '../../lib/kubernetes/rule.ts';
+import { remembered } from '../../lib/support/remembered.ts';
+import { load, runtime } from '../support/cel.ts';
 import { buildOf, endpointOf, fleetOf, webhooksOf } from '../support/plans.ts';
 import { pod, reviewOf } from '../support/reviews.ts';
 import { fuzzSettings } from './settings.ts';
@@ -36,6 +42,7 @@ const parts = {
   excepted: fc.constant(false),
 };
 const policy = fc.record(parts);
+const HEIGHTS = [...Array(10).keys()];
 const mutated = (height, code) => (3 * height + code) % 10;
 
 const set =
@@ -67,7 +74,7 @@ function histories(edits, deploys) {
 }
 
 /** `granted` are the kinds that the cluster's applied role lets it read. */
-function fleetFor(plan, id, granted) {
+function fleetFor(plan, id, granted, prefilter) {
   const nameOf = ({ name, excepted }) => (excepted ? `${name}-excepted` : name);
   const policies = plan.map((each) => {
     const { phase, code, selector, operations, reads, enforcement } = each;
@@ -90,12 +97,16 @@ function fleetFor(plan, id, granted) {
               request.object.metadata.labels = { height: String(mutated(await heightOf(request, context), code)) };
             },
           });
-    return { policy, settings: { namespaceSelector: SELECTORS[selector], enforcement } };
+    const speaks = HEIGHTS.filter((height) =>
+      phase === 'validate' ? height > code : mutated(height, code) !== height,
+    );
+    const doubt = ({ object }) => oneOf(path(object, 'metadata.labels.height'), speaks.map(String));
+    return { policy, prefilter: { doubt }, settings: { namespaceSelector: SELECTORS[selector], enforcement } };
   });
   const list = async ({ kind }) => (granted.includes(kind) ? [] : assert.fail(`${kind} is forbidden`));
   const exception = { name: 'e', namespaces: ['n1'], expires: '2999-01-01' };
   return fleetOf(id, policies, {
-    cluster: { hasLiveState: true },
+    cluster: { hasLiveState: true, prefilter },
     states: new Map([['test', () => ({ list })]]),
     exceptions: [{ ...exception, policies: plan.filter(({ excepted }) => excepted).map(nameOf) }],
   });
@@ -114,24 +125,29 @@ function verdictOf(plan, { labels, operation, height }) {
   return acting.some(({ phase, code }) => phase === 'validate' && stored > code) ? 'refused' : stored;
 }
 
-/** Likewise. Neighbouring mutations with one selector share an entry, as do all validations with one. */
+/** Likewise. Neighbouring mutations with one selector share an entry, as do all validations with one that can refuse. */
 function canCarry(applied, plan) {
   const granted = applied.flatMap(({ reads }) => reads);
   if (!plan.every(({ reads }) => reads.every((kind) => granted.includes(kind)))) return false;
   return ['mutate', 'validate'].every((phase) => {
     const entries = [];
-    for (const { selector, operations } of applied.filter((each) => each.phase === phase)) {
-      const shared = entries.slice(phase === 'mutate' ? -1 : 0).find((entry) => entry.selector === selector);
+    const failsOpen = ({ enforcement }) => phase === 'validate' && enforcement === 'audit';
+    for (const each of applied.filter((other) => other.phase === phase)) {
+      const { selector, operations } = each;
+      const shared = entries
+        .slice(phase === 'mutate' ? -1 : 0)
+        .find((entry) => entry.selector === selector && entry.isOpen === failsOpen(each));
       if (shared) shared.operations.push(...operations);
-      else entries.push({ selector, operations: [...operations] });
+      else entries.push({ selector, operations: [...operations], isOpen: failsOpen(each) });
     }
     let at = 0;
     return plan
       .filter((each) => each.phase === phase)
-      .every(({ selector, operations }) => {
+      .every(({ selector, operations, enforcement }) => {
         const fits = (entry, index) =>
           (phase === 'validate' || index >= at) &&
           entry.selector === selector &&
+          (!entry.isOpen || failsOpen({ enforcement })) &&
           operations.every((operation) => entry.operations.includes(operation));
         at = entries.findIndex(fits);
         return at >= 0;
@@ -139,15 +155,29 @@ function canCarry(applied, plan) {
   });
 }
 
+const programs = new Map();
+
+function passesPrefilter(conditions, request) {
+  const text = conditions.find(({ name }) => name === 'prefilter')?.expression;
+  if (!text) return true;
+  const scope = { request, object: request.object, oldObject: request.object };
+  const variables = new Map(Object.keys(scope).map((name) => [name, { type: DYN }]));
+  const program = remembered(programs, text, () => load(compile(text, { variables }).emit));
+  const result = runtime('program').evaluateCondition(program, scope);
+  assert.equal(typeof result, 'boolean');
+  return result;
+}
+
 /** Deploys them all, and calls the entries of the first as an API server would. Gives the plan that must judge. */
-async function holdPromise(plans) {
+async function holdPromise(plans, prefilter = false) {
   const granted = plans[0].flatMap(({ reads }) => reads);
-  const fleets = plans.map((plan, index) => fleetFor(plan, `b${index}`, granted));
-  const call = endpointOf(
-    fleets.reduce((before, fleet) => deploy(before, buildOf(fleet)), undefined),
-    fleets,
-  );
-  const newest = plans.findLastIndex((plan) => canCarry(plans[0], plan));
+  const fleets = plans.map((plan, index) => fleetFor(plan, `b${index}`, granted, prefilter));
+  const deployment = fleets.reduce((before, fleet) => deploy(before, buildOf(fleet)), undefined);
+  const call = endpointOf(deployment, fleets);
+  // What a prefilter carries is not worked out again here. Whichever plan judges, its verdicts must hold.
+  const { digest } = buildOf(fleets[0]).plans[0];
+  const judge = deployment.clusters.test.layouts.find((layout) => layout.digest === digest).build;
+  const newest = prefilter ? Number(judge.slice(1)) : plans.findLastIndex((plan) => canCarry(plans[0], plan));
   const entries = ['mutate', 'validate'].flatMap((phase) =>
     webhooksOf(fleets[0], phase).map((each) => ({ ...each, phase })),
   );
@@ -156,12 +186,14 @@ async function holdPromise(plans) {
     const metadata = { namespace: labels['kubernetes.io/metadata.name'], labels: { height: String(asked.height) } };
     const review: any = reviewOf(pod('web', { metadata }), { operation });
     let isAllowed = true;
-    for (const { phase, scope, rules, namespaceSelector } of entries) {
+    for (const { phase, scope, rules, namespaceSelector, matchConditions, failurePolicy } of entries) {
       if (!matchesSelector(namespaceSelector, labels) || !rules.some((rule) => matchesRule(rule, review.request, 'v1')))
         continue;
+      if (!passesPrefilter(matchConditions, review.request)) continue;
       const reply = await call(phase, scope, review);
       assert.deepEqual([reply.build, reply.summary.failed], [`b${newest}`, []]);
       if (reply.mutated) review.request.object = JSON.parse(reply.mutated());
+      assert.ok(failurePolicy === 'Fail' || !reply.summary.denied, 'an entry that fails open has refused');
       isAllowed &&= !reply.summary.denied;
     }
     const verdict = isAllowed ? Number(review.request.object.metadata.labels.height) : 'refused';
@@ -184,8 +216,19 @@ for (const [title, deploys] of [
   });
 }
 
+test('so it is with a prefilter, which skips no call that the judging plan needs', async () => {
+  const judges = new Set();
+  await fc.assert(
+    fc.asyncProperty(histories(EDITS, 2), async (plans) => void judges.add(await holdPromise(plans, true))),
+    fuzzSettings(120),
+  );
+  assert.equal(judges.size, 3);
+});
+
 test('removing a policy, lowering its enforcement and adding an exception take only the deploy', () =>
   fc.assert(
-    fc.asyncProperty(histories(EMERGENCIES, 2), async (plans) => assert.equal(await holdPromise(plans), 2)),
+    fc.asyncProperty(histories(EMERGENCIES, 2), fc.boolean(), async (plans, prefilter) =>
+      assert.equal(await holdPromise(plans, prefilter), 2),
+    ),
     fuzzSettings(150),
   ));

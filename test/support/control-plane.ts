@@ -84,6 +84,7 @@ export async function startControlPlane({ flags = {}, users = {}, controllers = 
     caFile: file('ca.pem'),
     kubeconfig: file('kubeconfig'),
     log: () => apiServer.stderr,
+    pid: () => apiServer.child.pid,
 
     /** Calls the API directly, which is much quicker than kubectl. */
     api(method, path, body = undefined, { user = 'admin', headers = {} } = {}) {

@@ -70,7 +70,7 @@ export function plansOf(fleet: Fleet): Pick<Build, 'plans' | 'clusters'> {
 }
 
 /** Equal for clusters with the same plan, which a large fleet then works out once. */
-function likenessOf({ definition }: Fleet, cluster: Cluster): string {
+export function likenessOf({ definition }: Fleet, cluster: Cluster): string {
   return JSON.stringify([
     { ...cluster, name: undefined, labels: undefined, credentials: undefined },
     definition.policies.map(({ settings }) => Number(holdsIn(settings, cluster))),

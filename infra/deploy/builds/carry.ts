@@ -4,6 +4,7 @@
 import { PHASES } from '../../../lib/fleet/plan.ts';
 import { intersectRules } from '../../../lib/kubernetes/rule.ts';
 import { remembered } from '../../../lib/support/remembered.ts';
+import { coversReasons } from '../../prefilter/condition.ts';
 import { entryKey, isSingleVersion } from '../manifests/entries.ts';
 import {
   type Assignment,
@@ -43,7 +44,13 @@ export function carry(layout: Layout, demands: Demands): Carriage {
       if (index === undefined) {
         const lack = !keys.includes(entryKey(demand))
           ? 'has the namespace selector of'
-          : `${candidates.length > 0 ? 'keeps the order of' : 'sends all the requests of'}`;
+          : candidates.length > 0
+            ? 'keeps the order of'
+            : entries.some(
+                  (entry, at) => keys[at] === entryKey(demand) && sends({ ...entry, failsOpen: undefined }, demand),
+                )
+              ? 'fails closed for'
+              : 'sends all the requests of';
         return { obstacle: `no webhook entry ${lack} "${demand.policy}"` };
       }
       positions[index]?.push(position);
@@ -58,6 +65,8 @@ export function carry(layout: Layout, demands: Demands): Carriage {
 function sends(entry: LayoutEntry, demand: Demand): boolean {
   return (
     coversRules(entry.rules, demand.rules) &&
+    !(entry.failsOpen && demand.failsClosed) &&
+    (!entry.prefilter || (demand.reasons !== undefined && coversReasons(entry.prefilter.reasons, demand.reasons))) &&
     demand.extras.every((extra) => entry.extras.includes(extra)) &&
     (demand.reinvoked || !entry.reinvoked) &&
     (demand.matchPolicy === 'Exact' || (entry.matchPolicy === 'Equivalent' && converts(entry, demand)))

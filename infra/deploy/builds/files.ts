@@ -47,7 +47,12 @@ export function routingOf({ newest, clusters, watch }: Deployment, name: Functio
       build,
       entries: name === 'authorize' ? [] : assignment[name],
     }));
-    const group = { layouts: routes, baseline } as ClusterRouting;
+    const plan = newest.plans[getOwn(newest.clusters, cluster)?.plan ?? -1];
+    const group = {
+      layouts: routes,
+      baseline,
+      earlierCut: name === 'mutate' ? plan?.earlierCut : undefined,
+    } as ClusterRouting;
     return [cluster, remembered(places, JSON.stringify(group), () => groups.push(group) - 1)];
   });
   const areOwn =

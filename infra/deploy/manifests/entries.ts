@@ -1,3 +1,5 @@
+import type { Cluster } from '../../../lib/fleet/definition.ts';
+import { failurePolicyOf } from '../../../lib/fleet/definition.ts';
 import type { Plan, PlannedPolicy } from '../../../lib/fleet/plan.ts';
 import { intersectRules, type Rule } from '../../../lib/kubernetes/rule.ts';
 import { allOfSelectors } from '../../../lib/kubernetes/selector.ts';
@@ -9,13 +11,13 @@ const SINGLE_VERSION_RESOURCES = ['ingresses', 'networkpolicies', 'storageclasse
 
 /**
  * Cuts a plan into webhook entries. Validations run side by side, so any with the same selector can share one.
- * Mutating entries run in order, so only neighbours can.
+ * Mutating entries run in order, so only neighbours can. Those that are `isApart` share only with each other.
  */
-export function cutEntries({ phase, policies }: Plan): PlannedPolicy[][] {
+export function cutEntries({ phase, policies }: Plan, isApart: (planned: PlannedPolicy) => boolean): PlannedPolicy[][] {
   const entries: { key: string; policies: PlannedPolicy[]; rules: Map<string, Rule> }[] = [];
   for (const planned of policies) {
     const { match } = planned.policy;
-    const key = entryKey(match);
+    const key = `${entryKey(match)} ${isApart(planned)}`;
     const open = phase === 'validate' ? entries : entries.slice(-1);
     let entry = open.find((other) => other.key === key && agreeOnVersions([...other.rules.values()], match.rules));
     if (!entry) {
@@ -26,6 +28,12 @@ export function cutEntries({ phase, policies }: Plan): PlannedPolicy[][] {
     for (const rule of match.rules) entry.rules.set(JSON.stringify(rule), rule);
   }
   return entries.map((entry) => entry.policies);
+}
+
+/** What cannot refuse must not block a write while the endpoint is down. */
+export function failsOpen({ policy, action }: PlannedPolicy, cluster: Cluster): boolean {
+  const cannotRefuse = policy.failurePolicy === 'Ignore' || (policy.phase === 'validate' && action !== 'deny');
+  return cannotRefuse && failurePolicyOf(cluster) === 'Fail';
 }
 
 /** Equal for policies that the API server can select namespaces for together. */

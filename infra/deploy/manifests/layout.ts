@@ -13,7 +13,11 @@ import { allOfSelectors, type LabelSelector } from '../../../lib/kubernetes/sele
 import { selectorDigest } from '../../../lib/policy/match.ts';
 import { changesCluster, rightsFor } from '../../../lib/policy/needs.ts';
 import { isReinvoked, type Policy } from '../../../lib/policy/policy.ts';
-import { cutEntries } from './entries.ts';
+import type { Condition, Reasons } from '../../prefilter/condition.ts';
+import { conditionOf, reasonsOf } from '../../prefilter/condition.ts';
+import { disjunctsOf } from '../../prefilter/doubts.ts';
+import { cellsOf } from '../../prefilter/scene.ts';
+import { cutEntries, failsOpen } from './entries.ts';
 import { needsEveryStatusWrite } from './exclusions.ts';
 import { acceptedRules } from './platforms.ts';
 import { webhookRules } from './rules.ts';
@@ -34,6 +38,10 @@ export interface Traffic {
 export interface LayoutEntry extends Traffic {
   sideEffects: boolean;
   failurePolicy: string;
+  /** It fails open in a cluster that fails closed, and so is only for policies that cannot refuse. */
+  failsOpen?: true;
+  /** Without one, each request that its rules match calls. */
+  prefilter?: Condition;
 }
 
 interface Surroundings {
@@ -52,6 +60,10 @@ export interface Demand extends Traffic {
   policy: string;
   /** Rules for further requests, which it judges if they come. */
   optionalRules?: Rule[];
+  /** In an outage, its requests must be refused. */
+  failsClosed?: true;
+  /** When it must be called. Without these, always. */
+  reasons?: Reasons;
 }
 
 /** What a plan asks of a layout: one demand for each policy, in order. */
@@ -64,6 +76,8 @@ export interface OwnLayout {
   digest: string;
   layout: Layout;
   assignment: Assignment;
+  /** The mutating entries as releases cut them that had none that fail open, where that differs. */
+  earlierCut?: Spans[];
 }
 
 export function byPhase<T>(make: (phase: Phase) => T): Record<Phase, T> {
@@ -72,7 +86,8 @@ export function byPhase<T>(make: (phase: Phase) => T): Record<Phase, T> {
 
 /** The layout that is made for a cluster's plan. An entry with no rules is not written, but keeps its place. */
 export function layoutOf(fleet: Fleet, cluster: Cluster): OwnLayout {
-  const cuts = byPhase((phase) => cutEntries(fleet.plan(cluster, phase)));
+  const isOpen = (planned: PlannedPolicy): boolean => failsOpen(planned, cluster);
+  const cuts = byPhase((phase) => cutEntries(fleet.plan(cluster, phase), isOpen));
   const entryOf = (entry: readonly PlannedPolicy[]): LayoutEntry => {
     const policies = entry.map(({ policy }) => policy);
     return {
@@ -83,7 +98,10 @@ export function layoutOf(fleet: Fleet, cluster: Cluster): OwnLayout {
         cluster,
       ),
       sideEffects: policies.some(({ reads }) => reads.some(changesCluster)),
-      failurePolicy: failurePolicyOf(cluster),
+      ...(entry.some(isOpen)
+        ? { failurePolicy: 'Ignore', failsOpen: true }
+        : { failurePolicy: failurePolicyOf(cluster) }),
+      prefilter: cluster.prefilter ? prefilterOf(entry, fleet, cluster) : undefined,
     };
   };
   const layout: Layout = {
@@ -92,15 +110,27 @@ export function layoutOf(fleet: Fleet, cluster: Cluster): OwnLayout {
     timeoutSeconds: timeoutSecondsOf(cluster),
     platform: cluster.platform,
   };
-  const assignment = byPhase((phase) => {
+  const spansIn = (phase: Phase, cut: readonly PlannedPolicy[][]): Spans[] => {
     const positions = new Map(fleet.plan(cluster, phase).policies.map((planned, position) => [planned, position]));
-    return cuts[phase].map((entry) => spansOf(entry.map((planned) => positions.get(planned) as number)));
-  });
-  return { digest: createHash('sha256').update(JSON.stringify(layout)).digest('hex').slice(0, 12), layout, assignment };
+    return cut.map((entry) => spansOf(entry.map((planned) => positions.get(planned) as number)));
+  };
+  const earlier = cutEntries(fleet.plan(cluster, 'mutate'), () => false);
+  return {
+    digest: createHash('sha256').update(JSON.stringify(layout)).digest('hex').slice(0, 12),
+    layout,
+    assignment: byPhase((phase) => spansIn(phase, cuts[phase])),
+    ...(earlier.length !== cuts.mutate.length && { earlierCut: spansIn('mutate', earlier) }),
+  };
+}
+
+function prefilterOf(entry: readonly PlannedPolicy[], fleet: Fleet, cluster: Cluster): Condition | undefined {
+  const disjuncts = entry.flatMap((planned) => disjunctsOf(fleet, cluster, planned));
+  return conditionOf(disjuncts, cellsOf(entry.flatMap(({ policy }) => policy.match.rules)));
 }
 
 export function demandsOf(fleet: Fleet, cluster: Cluster): Demands {
-  const demandOf = ({ policy }: PlannedPolicy): Demand => {
+  const demandOf = (planned: PlannedPolicy): Demand => {
+    const { policy } = planned;
     const { rules } = policy.match;
     const optional = rules.filter((rule) => rule.optional);
     const required = rules.filter((rule) => !rule.optional);
@@ -108,6 +138,10 @@ export function demandsOf(fleet: Fleet, cluster: Cluster): Demands {
       policy: policy.name,
       ...trafficOf([policy], required, fleet, cluster),
       ...(optional.length > 0 && { optionalRules: optional }),
+      ...(failurePolicyOf(cluster) === 'Fail' && !failsOpen(planned, cluster) && { failsClosed: true }),
+      ...(cluster.prefilter && {
+        reasons: reasonsOf(disjunctsOf(fleet, cluster, planned).filter((each) => !each.optional)),
+      }),
     };
   };
   return {

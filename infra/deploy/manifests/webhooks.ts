@@ -7,6 +7,7 @@ import { webhookPath } from '../../../lib/installation/url.ts';
 import { allOfSelectors } from '../../../lib/kubernetes/selector.ts';
 import type { KubernetesObject } from '../../../lib/kubernetes/types.ts';
 import { UserError } from '../../input/diagnostics.ts';
+import { storedLength } from '../../prefilter/condition.ts';
 import { newestRouteKey } from '../../project/route-key.ts';
 import { namespaceCondition, namespaceExclusion, statusConditions, systemConditions } from './exclusions.ts';
 import type { LayoutEntry } from './layout.ts';
@@ -67,7 +68,7 @@ function cutBySize<T>(webhooks: readonly T[]): T[][] {
   const parts: T[][] = [[]];
   let bytes = 0;
   for (const webhook of webhooks) {
-    const size = JSON.stringify(webhook).length;
+    const size = storedLength(JSON.stringify(webhook));
     if (bytes + size > MAX_CONFIGURATION_BYTES && bytes > 0) {
       parts.push([]);
       bytes = 0;
@@ -105,15 +106,16 @@ export function clientConfig({ baseUrl, service, ca }: Target, path: string): ob
 function selection(entry: LayoutEntry, cluster: Cluster): object {
   const { namespaceSelector, missingNamespaces, excludedNamespaceDeletes = false, matchPolicy, rules, extras } = entry;
   const matchConditions = [...systemConditions(cluster, rules, extras), ...statusConditions(rules, extras)];
+  const prefilter = entry.prefilter ? [{ name: 'prefilter', expression: entry.prefilter.expression }] : [];
   if (missingNamespaces || excludedNamespaceDeletes) {
     return {
       matchPolicy,
-      matchConditions: [...matchConditions, namespaceCondition(cluster, excludedNamespaceDeletes)],
+      matchConditions: [...matchConditions, namespaceCondition(cluster, excludedNamespaceDeletes), ...prefilter],
     };
   }
   return {
     matchPolicy,
     namespaceSelector: allOfSelectors(namespaceExclusion(cluster), namespaceSelector),
-    matchConditions,
+    matchConditions: [...matchConditions, ...prefilter],
   };
 }

@@ -3,6 +3,7 @@ import namespaceAutoProvision from '../../../lib/policies/namespace-auto-provisi
 import type { JsonSchema } from '../../../lib/policy/policy.ts';
 import { emitListed } from '../../codegen/module-writer.ts';
 import type { CatalogPolicy } from '../language.ts';
+import { builtInPrefilter } from './prefilter.ts';
 import { verifyImages } from './verify-images.ts';
 
 const NO_PARAMS = { type: 'object', additionalProperties: false };
@@ -20,6 +21,7 @@ export function builtInPolicies(): CatalogPolicy[] {
             `{ ...${emitListed(`lib/policies/${policy.name}`, 'default')(module)}, pure: ${policy.phase === 'validate'} }`,
           // It makes the namespace that all other policies may then rely on.
           order: policy === namespaceAutoProvision ? 'first' : undefined,
+          prefilter: builtInPrefilter(policy.name),
           native: 'it is a built-in, not CEL',
         },
       ],

@@ -15,6 +15,7 @@ import { flag, listOf, mapping, matching, text, textMap } from '../../input/sche
 import type { Source } from '../../input/source.ts';
 import { compileCondition } from '../cel/index.ts';
 import type { CatalogPolicy, EntryContext, PolicyInstance } from '../language.ts';
+import { builtInPrefilter } from './prefilter.ts';
 
 interface Params extends Selection {
   signers: SignerEntry[];
@@ -62,6 +63,7 @@ export function verifyImages(): CatalogPolicy {
     emit() {
       throw new TypeError(`${NAME} exists only under an entry`);
     },
+    prefilter: builtInPrefilter(NAME),
     native: 'it is a built-in, not CEL',
   });
   const nothing = { images: [], trust: { signers: [] }, attestations: [], ignoreIn: [] };

@@ -5,16 +5,18 @@ import type { Constraint } from '../../../lib/languages/gatekeeper/constraint.ts
 import { matchesKind } from '../../../lib/languages/gatekeeper/match.ts';
 import type { Match } from '../../../lib/policy/match.ts';
 import type { JsonSchema } from '../../../lib/policy/policy.ts';
-import type { Emit } from '../../codegen/module-writer.ts';
 import { emitCallOf, emitLoader, emitOwn } from '../../codegen/module-writer.ts';
 import type { Diagnostics } from '../../input/diagnostics.ts';
 import { anyMapping } from '../../input/schema-parts.ts';
+import { unknown } from '../../prefilter/predicate.ts';
+import type { Prefilter } from '../../prefilter/scene.ts';
 import type { DocumentContext, PolicyInstance } from '../language.ts';
 import { emitTraits } from '../native/catalog.ts';
 import { excluding, type Settings } from './config.ts';
 import type { Action, ConstraintSpec, Written } from './documents.ts';
 import type { Expansion } from './expansion.ts';
 import { parametersOf } from './parameters.ts';
+import { constraintPrefilter } from './prefilter.ts';
 import { isConnection, matchesFor, rulesFor } from './rules.ts';
 import type { Template } from './template.ts';
 
@@ -55,6 +57,8 @@ function enforcementOf(source: Written<ConstraintSpec>, diagnostics: Diagnostics
   return Object.entries(ENFORCEMENTS).find(([action]) => actions.includes(action as Action))?.[1];
 }
 
+const EXPANDED: Prefilter = { doubt: () => unknown('an ExpansionTemplate') };
+
 export interface Surroundings extends DocumentContext {
   settings: Settings;
   expansions: readonly Expansion[];
@@ -92,10 +96,12 @@ export function constraintInstances(
     const binding = [label, part].filter(Boolean).join('.') || undefined;
     const make = emitOwn('lib/languages/gatekeeper/constraint', 'constraintPolicy');
     const onGenerated = emitOwn('lib/languages/gatekeeper/expansion', 'onGenerated');
-    const emitWith = (given: unknown): Emit => {
-      const load = emitLoader({ ...constraint, spec: { ...constraint.spec, parameters: given } });
-      const policy = emitCallOf(make, emitTraits(shared, metadata.name, binding), load, code.emit);
-      return expansion ? emitCallOf(onGenerated, policy, emitLoader(expansion.templates)) : policy;
+    const formWith = (given: unknown): Pick<PolicyInstance, 'emit' | 'prefilter'> => {
+      const own = { ...constraint, spec: { ...constraint.spec, parameters: given } };
+      const policy = emitCallOf(make, emitTraits(shared, metadata.name, binding), emitLoader(own), code.emit);
+      return expansion
+        ? { emit: emitCallOf(onGenerated, policy, emitLoader(expansion.templates)), prefilter: EXPANDED }
+        : { emit: policy, prefilter: constraintPrefilter(own, code.doubt, code.language === 'CEL') };
     };
     return {
       traits: { ...traits, paramsSchema: anyMapping },
@@ -104,12 +110,10 @@ export function constraintInstances(
         code.language === 'Rego'
           ? 'it is Rego, not CEL'
           : 'it is a Gatekeeper constraint, whose match a native policy lacks',
-      emit: emitWith(parameters),
+      ...formWith(parameters),
       configure(params, entry) {
         const isGiven = Object.keys(params.value as object).length > 0;
-        return {
-          emit: emitWith(isGiven ? parametersOf(params.child(), template.source, entry.diagnostics) : parameters),
-        };
+        return formWith(isGiven ? parametersOf(params.child(), template.source, entry.diagnostics) : parameters);
       },
     };
   };

@@ -14,6 +14,7 @@ import { emitTraits } from '../native/catalog.ts';
 import { excluding, type Settings } from './config.ts';
 import { NO_PARAMS } from './constraint.ts';
 import type { MutatorSpec, Written } from './documents.ts';
+import { mutatorPrefilter } from './prefilter.ts';
 import { matchesFor, rulesFor, WRITES } from './rules.ts';
 
 interface LoadedMutator {
@@ -179,6 +180,7 @@ export function mutatorInstances(
     return {
       traits: { ...traits, paramsSchema: NO_PARAMS },
       order: { sortKey: `${kind} ${metadata.name}` },
+      prefilter: mutatorPrefilter(mutator),
       native: 'it is a Gatekeeper mutator, not CEL',
       emit: emitCallOf(make, emitTraits(shared, metadata.name, binding), emitLoader(mutator)),
     };

@@ -8,15 +8,19 @@ import { emitCallOf, emitOwn, emitRecord, emitShared } from '../../codegen/modul
 import { checkSchema } from '../../input/schema.ts';
 import { type Source, sourceOf } from '../../input/source.ts';
 import type { PolicySpec } from '../../kubernetes/admission-policy.ts';
+import { unknown } from '../../prefilter/predicate.ts';
 import { DYN } from '../cel/types.ts';
 import type { DocumentContext } from '../language.ts';
 import { requestEnvironment } from '../native/environments.ts';
 import { API_SERVER, compileLogic, type Dialect, NAMESPACE_OBJECT, namespaceReads } from '../native/logic.ts';
+import { doubtOfLogic } from '../native/prefilter.ts';
 import { compileRego } from '../rego/index.ts';
 import { holdsText } from '../rego/plan.ts';
 import { requiredTypes, type Settings, SYNC_ANNOTATION } from './config.ts';
 import { CEL_SOURCE, REGO_SOURCE, type RegoSource, type TemplateSpec, type Written } from './documents.ts';
 import { canReach, dataReads } from './inventory-reads.ts';
+import type { CodeDoubt } from './prefilter.ts';
+import { regoDoubt } from './prefilter.ts';
 import { WRITES } from './rules.ts';
 
 export interface Template {
@@ -30,6 +34,7 @@ interface Code {
   language: 'Rego' | 'CEL';
   /** Writes the Engine. */
   emit: Emit;
+  doubt: CodeDoubt;
   reads: StateNeed[];
   failurePolicy: FailurePolicy;
 }
@@ -136,6 +141,7 @@ async function regoCode(
   const engine = emitOwn('lib/languages/gatekeeper/rego-engine', 'regoEngine');
   return {
     language: 'Rego',
+    doubt: readsNamespace ? () => unknown('namespaceObject') : regoDoubt(compiled.plan),
     failurePolicy: 'Fail',
     reads: [
       ...types.map(
@@ -190,5 +196,6 @@ function celCode(source: Source, { diagnostics }: DocumentContext): Code | undef
   });
   const { emit, reads } = compileLogic(spec, DIALECT, undefined, diagnostics);
   const engine = emitOwn('lib/languages/gatekeeper/cel-engine', 'celEngine');
-  return { language: 'CEL', reads, failurePolicy, emit: emitShared(emitCallOf(engine, emit)) };
+  const doubt: CodeDoubt = (scene, constraint) => doubtOfLogic(value, scene, constraint);
+  return { language: 'CEL', doubt, reads, failurePolicy, emit: emitShared(emitCallOf(engine, emit)) };
 }

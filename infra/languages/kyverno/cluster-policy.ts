@@ -22,6 +22,7 @@ import { isForDeletions } from './common/deletion.ts';
 import { emitCall, homeOf, homeSelector, keyOf } from './common/index.ts';
 import { generateRule, generationsOf, targetsRule } from './generation/rule.ts';
 import { verifyImagesRule } from './images/rule.ts';
+import { rulesPrefilter } from './prefilter/rule.ts';
 import { controllersFor, generatedRules, hasJsonPatch } from './rules/autogen.ts';
 import { compileMatchConditions } from './rules/cel.ts';
 import { type CompiledRule, emitRules, type RuleCompiler, type RuleType } from './rules/compiler.ts';
@@ -100,7 +101,8 @@ function compileRule(
   const filters = [match, exclude, ...exceptions.map((exception) => exception.match)].flatMap(listOfFilters);
   const text = stringifyJson([rule.value, exceptions.map(({ source }) => source.value.spec)]);
   const usesRoles = /request\.(roles|clusterRoles)\b/.test(text);
-  if (usesRoles || filters.some(({ roles, clusterRoles }) => roles ?? clusterRoles)) compiler.needs.push(ROLE_NEEDS);
+  const readsRoles = usesRoles || filters.some(({ roles, clusterRoles }) => roles ?? clusterRoles);
+  if (readsRoles) compiler.needs.push(ROLE_NEEDS);
   const autogen = rule.value.name !== name;
   const { validate } = rule.value;
   const shared = {
@@ -137,6 +139,9 @@ function compileRule(
       actions,
       order,
       needs: [...compiler.needs, { calls }],
+      spec: rule.value,
+      exceptions: exceptions.map((exception) => exception.match),
+      usesRoles: readsRoles,
       selectors: [...filters, ...actions].flatMap(({ namespaceSelector }) => namespaceSelector ?? []),
       emit: (enforce) => (module) => {
         const data = module.data({ name, match, exclude, usesRoles, autogen, ...settings(enforce) });
@@ -239,6 +244,11 @@ function instancesOf(group: readonly CompiledRule[], policy: RulesPolicy, contex
         autogen,
         order: group.every(({ order }) => order === 'last') ? 'last' : undefined,
         native: `it is a Kyverno ${kind}`,
+        prefilter: rulesPrefilter(group, {
+          phase,
+          selected,
+          matchConditions: spec.webhookConfiguration?.matchConditions,
+        }),
         emit: emitCall(make, shared, load),
       };
     });

@@ -23,6 +23,7 @@ import { matchOfResources, narrowedBy, paramQuery, paramReads, paramSourceOf, st
 import { catalogPolicyOf, emitTraits, NO_PARAM_KIND } from './catalog.ts';
 import { checkVersion, dropNulls, SCHEMAS } from './documents.ts';
 import { API_SERVER, type CompiledLogic, compileLogic } from './logic.ts';
+import { nativePrefilter } from './prefilter.ts';
 import { emitSchemas, mutatedBy, warnOfUnknownSchemas } from './schemas.ts';
 
 const importer: Importer = {
@@ -161,6 +162,7 @@ function instanceOf(
   return {
     traits: { ...traits, paramsSchema: paramKind ? undefined : NO_PARAM_KIND },
     enforcement: strongestAction(binding?.spec.validationActions),
+    prefilter: nativePrefilter(spec, params),
     native: { spec, binding: binding?.metadata.name, paramRef: binding?.spec.paramRef, params, controllers: [] },
     emit: emitCallOf(make, shared, logic.emit, params && emitLoader(params)),
   };

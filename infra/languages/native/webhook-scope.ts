@@ -10,10 +10,14 @@ import { type Diagnostics, formatPosition } from '../../input/diagnostics.ts';
 import { labelSelector, mapping } from '../../input/schema-parts.ts';
 import type { Source } from '../../input/source.ts';
 import type { PolicySpec } from '../../kubernetes/admission-policy.ts';
+import { exactly, undecided, type Verdict } from '../../prefilter/cases.ts';
+import { and, not, or, TRUE } from '../../prefilter/predicate.ts';
+import type { Prefilter, Scene } from '../../prefilter/scene.ts';
 import type { PolicyInstance } from '../language.ts';
 import type { Origin } from '../migration.ts';
 import { policyKeys } from './documents.ts';
 import { API_SERVER, compileLogic } from './logic.ts';
+import { meetsConditions } from './prefilter.ts';
 
 export interface WebhookScope {
   namespaceSelector?: LabelSelector;
@@ -73,6 +77,8 @@ export function commonScope(webhooks: readonly WebhookScope[]): WebhookScope | u
 export interface Filter {
   emit: Emit;
   reads: readonly StateNeed[];
+  /** Whether a policy goes on to judge the request. Without it, only a read can fail. */
+  admits?(scene: Scene): Verdict;
 }
 
 export type Narrow = (instance: PolicyInstance) => PolicyInstance;
@@ -111,14 +117,33 @@ export function narrowingBy<Spec extends WebhookScopes>(
       traits: { ...traits, match, reads: [...traits.reads, ...reads] },
       native: tests.length > 0 ? "its engine's settings spare some requests" : instance.native,
       emit: emitCallOf(narrow, instance.emit, narrowing),
+      prefilter: behind(tests, instance.prefilter),
       configure:
         configure &&
         ((params, context) => {
           const configured = configure(params, context);
-          return { ...configured, emit: emitCallOf(narrow, configured.emit, narrowing) };
+          return {
+            ...configured,
+            prefilter: behind(tests, configured.prefilter ?? instance.prefilter),
+            emit: emitCallOf(narrow, configured.emit, narrowing),
+          };
         }),
     };
   };
+}
+
+/** A filter that fails does so for the policy, whatever that would have said. */
+function behind(filters: readonly Filter[], prefilter: Prefilter | undefined): Prefilter | undefined {
+  const doubt: Prefilter['doubt'] = (scene, params) =>
+    filters.reduceRight(
+      (rest, { reads, admits }) => {
+        const { yes, no } =
+          reads.length > 0 ? undecided("its engine's settings read the cluster") : (admits?.(scene) ?? exactly(TRUE));
+        return not(or(no, and(yes, not(rest))));
+      },
+      (prefilter as Prefilter).doubt(scene, params),
+    );
+  return prefilter && { ...prefilter, doubt };
 }
 
 function conditionsOf(scope: Source<WebhookScope | undefined>, diagnostics: Diagnostics): Filter[] {
@@ -126,5 +151,5 @@ function conditionsOf(scope: Source<WebhookScope | undefined>, diagnostics: Diag
   const dialect = { ...API_SERVER, mayCheckNothing: true };
   const { emit, reads } = compileLogic(scope as Source<PolicySpec>, dialect, undefined, diagnostics);
   const test = emitCallOf(emitOwn('lib/languages/native/webhook-conditions', 'unlessConditions'), emit);
-  return [{ emit: emitShared(test), reads }];
+  return [{ emit: emitShared(test), reads, admits: (scene) => meetsConditions(scope.value as PolicySpec, scene) }];
 }

@@ -35,6 +35,7 @@ const common: Record<string, JsonSchema> = {
   paramsSchema: { type: 'object' },
   anyKind: flag,
   relatedRules: {},
+  skipWhen: text,
   checks: listOf(text),
   missingNamespaces: flag,
   excludedNamespaceDeletes: flag,

@@ -6,7 +6,13 @@ import { messageOf } from '../../../lib/support/errors.ts';
 import { bundle, isOwnRunTimeCode } from '../../codegen/bundle.ts';
 import { importCode, positionInPolicies } from '../../codegen/import-code.ts';
 import type { Emit } from '../../codegen/module-writer.ts';
+import type { Diagnostics } from '../../input/diagnostics.ts';
 import { readText } from '../../input/files.ts';
+import type { Source } from '../../input/source.ts';
+import { not } from '../../prefilter/predicate.ts';
+import type { Prefilter } from '../../prefilter/scene.ts';
+import { compileCondition } from '../cel/index.ts';
+import { judgeText, namesOf } from '../cel/prefilter.ts';
 import type { CodeLanguage, Contact, LoadContext, Loaded } from '../language.ts';
 import { checkDefinition, definitionSource } from './definition-check.ts';
 
@@ -51,7 +57,14 @@ async function loadFiles(paths: readonly string[], { projectDir, diagnostics }: 
           link,
           at,
           inForceUnlisted: true,
-          instances: [{ traits: value, emit, native: 'it is TypeScript, not CEL' }],
+          instances: [
+            {
+              traits: value,
+              emit,
+              prefilter: statedPrefilter(source, diagnostics),
+              native: 'it is TypeScript, not CEL',
+            },
+          ],
         });
       }
     }
@@ -69,4 +82,12 @@ function definitionsIn(exports: Exports, path: string): { value: Policy & Define
       return { value: value as unknown as Policy & Defined, emit };
     }),
   );
+}
+
+function statedPrefilter(definition: Source, diagnostics: Diagnostics): Prefilter | undefined {
+  const source = definition.child<string | undefined>('skipWhen');
+  const { value: text } = source;
+  if (!text || !compileCondition(source as Source<string>, ['object', 'oldObject', 'request', 'params'], diagnostics))
+    return undefined;
+  return { doubt: (scene, params) => not(judgeText(text, namesOf(scene, params)).yes) };
 }

@@ -12,6 +12,8 @@ export function mismatches(expect: Expectation, admission: Admission): string[] 
     remarks.some((remark) => remark.action === wanted && describeRemark(remark).includes(text));
   const lines = gaps.map(({ message }) => labelledLine('error', 'red', message));
 
+  for (const name of admission.wronglySkipped ?? [])
+    lines.push(`${name} has something to say, and its skipWhen would have kept the cluster from asking`);
   if (gaps.length === 0 && expect.allowed !== undefined && expect.allowed !== (verdict === 'allowed')) {
     lines.push(`expected it to be ${expect.allowed ? 'allowed' : 'denied'}, but it was ${verdict}`);
   }

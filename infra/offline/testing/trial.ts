@@ -10,6 +10,7 @@ import type { Project } from '../../project/project.ts';
 import { type Admission, admit } from '../admit.ts';
 import { OfflineCluster } from '../offline-cluster.ts';
 import type { Trial } from './cases.ts';
+import { wronglySkipped } from './skip-when.ts';
 import { StatedImages } from './stated-images.ts';
 
 export async function runTrial(trial: Trial, project: Project, built: Fleet): Promise<Admission> {
@@ -40,5 +41,5 @@ export async function runTrial(trial: Trial, project: Project, built: Fleet): Pr
     },
     offline,
   );
-  return images.explain(admission);
+  return images.explain({ ...admission, wronglySkipped: await wronglySkipped(admission, fleet, cluster) });
 }

@@ -4,6 +4,7 @@ import { scanState } from '../../../lib/background/scan/state.ts';
 import type { KubernetesClient } from '../../../lib/cluster/client.ts';
 import type { StateSource } from '../../../lib/cluster/state.ts';
 import type { KubernetesObject } from '../../../lib/kubernetes/types.ts';
+import { prefilterNotes } from '../../deploy/manifests/prefilter-notes.ts';
 import type { Source } from '../../input/source.ts';
 import type { ClusterEntry } from '../../project/fleet-schema.ts';
 import { type EndingException, endingExceptions, isConfigurationChanged, obstacleBetween } from './cluster-changes.ts';
@@ -21,6 +22,8 @@ export interface ClusterPlan extends Record<ChangeKind, ObjectChange[]> {
   endingExceptions: EndingException[];
   /** Why the deploy alone does not bring the change to the cluster. */
   waitsForApply?: string;
+  /** With a prefilter: what makes every write of some kind call. */
+  alwaysCalls?: string[];
   /** What could not be read. With any, the lists may be incomplete. */
   errors: string[];
 }
@@ -55,6 +58,7 @@ export function outlinePlan({ before, after }: PlanInputs, cluster: ClusterEntry
     unevaluated: [],
     endingExceptions: old ? endingExceptions(old, now) : [],
     waitsForApply: old && obstacleBetween(old, now),
+    alwaysCalls: cluster.prefilter ? prefilterNotes(now.fleet, now.cluster) : undefined,
     errors: [],
   };
 }

@@ -41,6 +41,7 @@ const SECTIONS: [title: string, isBad: boolean, itemsOf: (plan: ClusterPlan) => 
         ),
       ),
   ],
+  ['Not spared by the prefilter', false, ({ alwaysCalls = [] }) => alwaysCalls.map(plain)],
   ['Not evaluated', true, (plan) => [...plan.errors.map(plain), ...byWorkload(plan.unevaluated)]],
 ];
 

@@ -40,6 +40,7 @@ export class Reading {
   readonly #members: ReadonlySet<string | undefined> | undefined;
   readonly #records: readonly ScanRecord[];
   readonly #namespaceLabels: NamespaceLabels;
+  readonly #probed = new Set<string>();
   #calls: Map<string, ClusterCalls> | undefined;
 
   constructor(settings: ReadingSettings) {
@@ -63,7 +64,11 @@ export class Reading {
       return;
     }
     // What `doctor` makes up says nothing of the cluster's own writes.
-    if (!this.#isMember(line.cluster) || (line.phase !== 'authorize' && isProbe(line))) return;
+    if (!this.#isMember(line.cluster)) return;
+    if (line.phase !== 'authorize' && isProbe(line)) {
+      if (line.phase === 'validate' && !line.drift) this.#probed.add(line.cluster);
+      return;
+    }
     this.expectLog();
     if (line.phase !== 'authorize') noteCall(this.#calls as Map<string, ClusterCalls>, line);
     this.parts.find(({ audience }) => audience?.includes(line.cluster, line.namespace) ?? true)?.tally.add(line);
@@ -91,6 +96,7 @@ export class Reading {
     return reportData({
       tally,
       calls: this.#calls,
+      probed: this.#probed,
       records: this.#records,
       namespaceLabels: this.#namespaceLabels,
       departed: audience ? [] : [...this.departed],

@@ -21,6 +21,8 @@ import { rulesOf } from './project-rules.ts';
 import type { ClusterCalls, Tally } from './tally.ts';
 
 export interface ReportSources {
+  /** The clusters whose probe the log shows, from the layout that they should hold. */
+  probed?: ReadonlySet<string>;
   /** It holds only the requests of the audience, if there is one. */
   tally: Tally;
   /** Undefined where no log was read. */
@@ -114,6 +116,7 @@ function clustersOf(
         labels: (entry ?? record)?.labels ?? {},
         enforcement: (latest ?? entry)?.enforcement,
         scan: audience ? partOf(scan, audience.namespacesIn(name) !== undefined, ownPolicies) : scan,
+        ...(entry?.prefilter && { prefilter: { isProbed: sources.probed?.has(name) === true } }),
         log: log && { validates: log.validates, seconds: Math.round((log.last - log.first) / 1000) },
       };
     });

@@ -23,6 +23,7 @@ export interface StageResult {
 /** One cluster, as far as a rollout acts on it. */
 export interface Member {
   name: string;
+  cluster?: { prefilter?: boolean };
   readCheckpoint(): Promise<Checkpoint | undefined>;
   writeCheckpoint(checkpoint: Checkpoint): Promise<void>;
   removeCheckpoint(): Promise<void>;
@@ -159,7 +160,8 @@ export class StageRollout<M extends Member> {
     say(`watching the decision log for ${watchMs / 1000} s`);
     const regressions = new Regressions(buildId, builds.length > 1 && builds[0] === buildId);
     const mark = async (): Promise<boolean> => (await this.#each((member) => member.probe(this.#stack))).includes(true);
-    const reasons = await watchLog(this.#settings, this.#stage, since, regressions, mark);
+    const arePrefiltered = this.#members.every(({ cluster }) => cluster?.prefilter);
+    const reasons = await watchLog(this.#settings, this.#stage, since, regressions, mark, arePrefiltered);
     if (regressions.lacksBaseline)
       say('warning: no earlier build could be asked about some requests, so those count as new');
     return reasons;

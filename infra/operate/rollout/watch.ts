@@ -31,6 +31,7 @@ export async function watchLog(
   since: number,
   regressions: Regressions,
   mark: () => Promise<boolean>,
+  arePrefiltered = false,
 ): Promise<string[]> {
   const end = Date.now() + watchMs;
   const read = async (from: number): Promise<{ calls: number; reasons: string[] }> => {
@@ -52,7 +53,9 @@ export async function watchLog(
           say(
             whole.calls > 0
               ? `${plural(whole.calls, 'call')}, and nothing newly refused or failing past the limits`
-              : 'warning: no call came in that time',
+              : isMarked && arePrefiltered
+                ? 'the probes arrived, and the prefilters spared every other call'
+                : 'warning: no call came in that time',
           );
         return whole.reasons;
       }

@@ -1,8 +1,8 @@
 import { describeObject } from '../../../lib/background/offline/object-name.ts';
 import { type Finding, isRefused } from '../../../lib/background/scan/findings.ts';
-import type { ScanReport } from '../../../lib/background/scan/scan.ts';
 import { paint, printable } from '../../terminal/output.ts';
 import { plural } from '../../terminal/words.ts';
+import type { ScanReport } from './scan.ts';
 
 export function formatFindings(findings: readonly Finding[]): string[] {
   const lines: string[] = [];
@@ -30,4 +30,12 @@ export function formatSummary(report: ScanReport, cluster: string): string {
   const { gaps, unread } = report;
   const doubt = gaps.length > 0 ? ', but the scan is incomplete' : unread.length > 0 ? ', of what you may read' : '';
   return `${plural(report.judged, 'object')} scanned for ${cluster}: ${outcome}${doubt}`;
+}
+
+export function formatSpared({ prefilter, judged }: ScanReport): string[] {
+  if (!prefilter || judged === 0) return [];
+  const share = (count: number): string => `${count} (${Math.floor((100 * count) / judged)}%)`;
+  return [
+    `Made again, ${share(prefilter.spared)} would make no call, and ${share(prefilter.outlast)} would get through an outage`,
+  ];
 }

@@ -3,7 +3,9 @@
 
 import { acts, type PolicyResult } from '../../admission/decision.ts';
 import { withSizeCheck } from '../../admission/object-size.ts';
+import type { Phase } from '../../fleet/plan.ts';
 import type { PreparedObject, Registry } from '../../kubernetes/registry/index.ts';
+import type { AdmissionRequest } from '../../kubernetes/request.ts';
 import type { KubernetesObject } from '../../kubernetes/types.ts';
 import { inTemplate, podCreation, workloadOf } from '../../policy/workloads.ts';
 import { type JudgeInputs, judge } from './judge.ts';
@@ -23,13 +25,16 @@ export interface PhaseResults {
   results: PolicyResult[];
   /** The object as decoded after the last mutator, if any changed it. */
   mutated?: PreparedObject;
+  /** What each phase was asked. */
+  requests: Partial<Record<Phase, AdmissionRequest>>;
 }
 
 export async function runPhases(parts: RequestParts, settings: PhaseSettings): Promise<PhaseResults> {
   const { registry, now, isStored, validateAfterRefusal } = settings;
   const request = requestFor(parts);
   const mutation = await judge('mutate', request, settings);
-  if (!mutation.allowed && !validateAfterRefusal) return { allowed: false, results: [...mutation.results] };
+  if (!mutation.allowed && !validateAfterRefusal)
+    return { allowed: false, results: [...mutation.results], requests: { mutate: request } };
 
   const stored = isStored ? (parts.object as KubernetesObject) : undefined;
   const mutated = mutation.object === request.object ? undefined : registry.prepare(mutation.object, stored);
@@ -42,7 +47,12 @@ export async function runPhases(parts: RequestParts, settings: PhaseSettings): P
   const isSent = mutation.results.length + judged.results.length > 0;
   const validation = isSent ? withSizeCheck(judged, last, settings.cluster) : judged;
   const results = [...mutation.results, ...validation.results];
-  return { allowed: mutation.allowed && validation.allowed, results, mutated };
+  return {
+    allowed: mutation.allowed && validation.allowed,
+    results,
+    mutated,
+    requests: { mutate: request, validate: last },
+  };
 }
 
 /** What would refuse the Pods that Kubernetes' controllers make from an admitted workload. Nothing for any other object. */

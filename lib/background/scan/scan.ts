@@ -15,6 +15,7 @@ import type { Labels } from '../../kubernetes/selector.ts';
 import type { KubernetesObject, Namespace, ReplicaSet } from '../../kubernetes/types.ts';
 import { matchesPodCreation, workloadRules } from '../../policy/workloads.ts';
 import { messageOf } from '../../support/errors.ts';
+import type { PhaseResults } from '../offline/phases.ts';
 import { podRefusals, runPhases } from '../offline/phases.ts';
 import { outagesIn, withoutOutages } from '../offline/registry-outages.ts';
 import { type RequestParts, requestFor } from '../offline/request.ts';
@@ -32,6 +33,8 @@ export interface ScanSettings {
   now: Date;
   namespace?: string;
   onProgress(type: ServedType, read: number, remaining: number | undefined): void;
+  /** Is told of each object that was judged. */
+  onJudged?(object: KubernetesObject, requests: PhaseResults['requests'], namespaceLabels: Labels | undefined): void;
   /** Is asked after each page, for a scan that has only so much time. */
   mustPause?(): boolean;
   resume?: PausedScan;
@@ -71,6 +74,7 @@ export async function scanPart({
   now,
   namespace,
   onProgress,
+  onJudged,
   mustPause,
   resume,
   ...settings
@@ -115,7 +119,8 @@ export async function scanPart({
     if (exclusionOf(cluster, request) || neverComesBack(object, home)) return;
     judged.add(object.metadata.uid);
     const inputs = { ...common, namespaceLabels: home?.metadata.labels };
-    const { allowed, results, mutated } = await runPhases(parts, inputs);
+    const { allowed, results, mutated, requests } = await runPhases(parts, inputs);
+    onJudged?.(object, requests, inputs.namespaceLabels);
     for (const { message } of mutated?.errors ?? []) gaps.add(`in ${resource}, after mutation, ${message}`);
     for (const outage of outagesIn(results)) gaps.add(outage);
     for (const result of asFarAsAllowed(withoutOutages(results))) {

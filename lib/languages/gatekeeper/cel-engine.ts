@@ -16,6 +16,7 @@ export function celEngine(load: () => ValidatingLogic): Engine {
       validatingPolicy({} as ValidatingPolicy, load, () => ({
         type: constraint,
         required: true,
+        isFinal: true,
         objects: [constraint],
       })),
     );

@@ -16,6 +16,8 @@ export interface ParamSource {
   /** Undefined for a kind that the build does not know. */
   namespaced?: boolean;
   required: boolean;
+  /** Its object holds an entry's params already. */
+  isFinal?: boolean;
   /** Those under policies/ with the name or labels. Without any, they are read from the cluster. */
   objects?: readonly KubernetesObject[];
 }
@@ -29,7 +31,7 @@ export function findParams(
   context: Context,
   reads: Reads,
 ): readonly unknown[] | Fault {
-  for (const _ in context.params as object) return [context.params];
+  if (!source?.isFinal) for (const _ in context.params as object) return [context.params];
   if (!source) return NO_PARAMS;
   const namespace = source.namespace ?? request.namespace;
   const candidates = source.namespaced && !namespace ? [] : (source.objects ?? readParams(source, namespace, reads));

@@ -2,7 +2,7 @@
 
 import { type Check, violation } from './check.ts';
 
-const ALLOWED = [
+export const ALLOWED: readonly string[] = [
   'AUDIT_WRITE',
   'CHOWN',
   'DAC_OVERRIDE',

@@ -2,7 +2,7 @@
 
 import { type Check, violation } from './check.ts';
 
-const TYPES = ['container_t', 'container_init_t', 'container_kvm_t'];
+export const TYPES: readonly string[] = ['container_t', 'container_init_t', 'container_kvm_t'];
 
 export const seLinux: Check = {
   id: 'seLinuxOptions',

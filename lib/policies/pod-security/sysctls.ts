@@ -3,7 +3,7 @@
 import { getOwn } from '../../index.ts';
 import type { Check } from './check.ts';
 
-const SAFE_SINCE: Record<string, number> = {
+export const SAFE_SINCE: Record<string, number> = {
   'kernel.shm_rmid_forced': 0,
   'net.ipv4.ip_local_port_range': 0,
   'net.ipv4.ip_unprivileged_port_start': 0,

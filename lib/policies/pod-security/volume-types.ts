@@ -3,7 +3,7 @@
 import type { Check } from './check.ts';
 import { hostPathVolumes } from './host-path-volumes.ts';
 
-const ALLOWED = [
+export const ALLOWED: readonly string[] = [
   'configMap',
   'csi',
   'downwardAPI',

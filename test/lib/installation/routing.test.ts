@@ -5,11 +5,12 @@ import { defineMutation, defineValidation } from '../../../lib/index.ts';
 import { buildOf, endpointOf, fleetOf, webhooksOf } from '../../support/plans.ts';
 import { pod, reviewOf } from '../../support/reviews.ts';
 
-/** From policies written `name` or `name@tier`. */
+/** From policies written `name` or `name@tier`. One whose name is in capitals fails open. */
 function fleetFor(text, phase = 'validate') {
   const policies = text.split(' ').map((word) => {
     const [name, tier] = word.split('@');
-    const definition = { name, match: { resources: ['pods'] }, validate() {}, mutate() {} };
+    const failurePolicy = /[A-Z]/.test(name) ? ('Ignore' as const) : undefined;
+    const definition = { name, failurePolicy, match: { resources: ['pods'] }, validate() {}, mutate() {} };
     const policy = (phase === 'validate' ? defineValidation : defineMutation)(definition);
     return { policy, settings: { namespaceSelector: tier && { matchLabels: { tier } } } };
   });
@@ -52,6 +53,21 @@ for (const [format, { validate, mutate }] of Object.entries(EARLIER)) {
     assert.deepEqual(await runs('m b@s n', mutate, 'mutate'), ['m (drift)', 'b (drift)', 'n (drift)']);
   });
 }
+
+test('what fails open has entries of its own, and the one entry of an earlier release still runs it all', async () => {
+  for (const phase of ['mutate', 'validate']) {
+    const entries = webhooksOf(fleetFor('m B n', phase), phase);
+    const expected = phase === 'mutate' ? ['Fail m', 'Ignore B', 'Fail n'] : ['Fail m,n', 'Ignore B'];
+    const names = await runs('m B n', scopesOf('m B n', phase), phase);
+    assert.deepEqual(
+      entries.map(({ failurePolicy }, index) => `${failurePolicy} ${names[index]}`),
+      expected,
+    );
+    for (const format of ['s1', 's2'])
+      assert.deepEqual(await runs('m B n', [EARLIER[format][phase][0]], phase), ['m,B,n (drift)']);
+  }
+  assert.deepEqual(await runs('m B x@s n', EARLIER.s1.mutate, 'mutate'), ['m,B (drift)', 'x (drift)', 'n (drift)']);
+});
 
 test('each entry of the present layout runs its own policies', async () => {
   assert.deepEqual(await runs('a p@s c', scopesOf('a p@s c')), ['a,c', 'p']);

@@ -18,6 +18,7 @@ import { warnOfWildcards } from '../rules/matching.ts';
 import { type CelPolicySpec, runsAtAdmission } from './documents.ts';
 import { type CelContext, exceptionsOf } from './exceptions.ts';
 import { type CelPolicy, checkEvaluationMode, compileCelLogic, confined, controllersOf } from './logic.ts';
+import { celPrefilter } from './prefilter.ts';
 
 export function loadCelPolicies(sources: readonly CelPolicy[], context: CelContext): CatalogPolicy[] {
   const schemas = emitSchemas(
@@ -63,7 +64,9 @@ function instancesOf(source: CelPolicy, schemas: Emit, context: CelContext): Pol
     const emit = mutations
       ? emitCall('cel/mutating.celMutatingPolicy', shared, logic.emit, controllers.length > 0)
       : emitCall('cel/validating.celValidatingPolicy', shared, logic.emit);
-    return { ...common, traits: { ...traits, paramsSchema: NO_PARAM_KIND }, autogen, emit };
+    const exceptions = exceptionsOf(source.value, context.celExceptions).map((each) => each.source.value.spec);
+    const prefilter = celPrefilter(own.value, exceptions, mutations !== undefined && controllers.length > 0);
+    return { ...common, prefilter, traits: { ...traits, paramsSchema: NO_PARAM_KIND }, autogen, emit };
   };
   if (mutations)
     return [instanceOf(spec, [...match.rules, ...rulesFor(controllers)], { reinvocation: reinvocationPolicy })];

@@ -44,7 +44,7 @@ export interface RuleBody {
 /** Gives nothing for a rule of another type. */
 export type RuleType = (rule: Source<RuleSpec>, compiler: RuleCompiler) => RuleBody[];
 
-const OPERATORS: Record<string, ExportOf<'lib/languages/kyverno/rules/operators'>> = {
+export const OPERATORS: Record<string, ExportOf<'lib/languages/kyverno/rules/operators'>> = {
   Equals: 'equals',
   NotEquals: 'notEquals',
   Equal: 'equals',
@@ -113,6 +113,10 @@ export interface CompiledRule {
   requests: Rule[];
   actions: ActionChoice[];
   selectors: LabelSelector[];
+  spec: RuleSpec;
+  /** The `match` of each PolicyException that names it. */
+  exceptions: Filters[];
+  usesRoles: boolean;
   needs: Partial<Needs>[];
   emit(enforce: boolean): Emit;
 }

@@ -42,6 +42,8 @@ export interface ClusterData {
   scan: ScanData;
   /** What the log shows of the whole cluster. Absent where it has no admission review. */
   log?: { validates: boolean; seconds: number };
+  /** With one, a cluster that complies is as quiet as one that is broken. Only a probe tells them apart. */
+  prefilter?: { isProbed: boolean };
 }
 
 export interface ScanData {

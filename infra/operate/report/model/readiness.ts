@@ -1,7 +1,7 @@
 // Whether a cluster can move to deny. This is the only meaning of "ready", for the page and for the text.
 
 import type { ClusterCounts, Filters } from './counts.ts';
-import type { ReportData } from './data.ts';
+import type { ClusterData, ReportData } from './data.ts';
 import { count, formatSpan } from './words.ts';
 
 export const READINESSES = ['ready', 'not ready', 'unknown', 'enforcing'] as const;
@@ -28,7 +28,8 @@ export function readinessOf(
   const stale =
     (requests.drift > 0 && `${count(requests.drift, 'review')} with a stale configuration: run "pratique apply"`) ||
     (scan.webhooks?.state === 'stale' && 'its webhook configuration is stale: run "pratique apply"');
-  const isSeen = log !== undefined || scan.status === 'complete' || scan.status === 'incomplete';
+  const isSeen =
+    log !== undefined || cluster.prefilter?.isProbed || scan.status === 'complete' || scan.status === 'incomplete';
   if (enforcement === 'deny' && isSeen && !isMissing) {
     return because('enforcing', [refused && `${refused} if written again`, stale, scanDoubt(counts, data)]);
   }
@@ -69,12 +70,20 @@ function scanDoubt({ cluster: { scan } }: ClusterCounts, { hasScans }: ReportDat
 function doubtsOf(counts: ClusterCounts, data: ReportData, { policy, namespace }: Filters): Reasons {
   const { cluster, requests, foundBy, requestsBy } = counts;
   // Beside a scan, it is enough that the cluster calls at all: a quiet namespace has been judged by the scan.
-  const isSilent = data.log && (data.hasScans ? !cluster.log?.validates : requests.reviews === 0);
+  const isSilent =
+    data.log && (data.hasScans ? !cluster.log?.validates && !cluster.prefilter?.isProbed : requests.reviews === 0);
   return [
     scanDoubt(counts, data),
     policy !== undefined && !foundBy.has(policy) && !requestsBy.has(policy) && `${policy} was not evaluated here`,
-    isSilent && 'no evidence in the log, which has no validating review of it',
+    isSilent && whySilent(cluster),
     namespace !== undefined && data.log?.isByNamespace === false && 'the log has too many namespaces to keep apart',
     requests.unjudged > 0 && `a policy failed on ${count(requests.unjudged, 'request')} and gave no verdict`,
   ];
+}
+
+function whySilent({ prefilter }: ClusterData): string {
+  if (!prefilter) return 'no evidence in the log, which has no validating review of it';
+  return prefilter.isProbed
+    ? 'its probe arrives, and its prefilter spared every write: a scan shows whether it complies'
+    : 'its prefilter may have spared every write, or its calls may not arrive: run "pratique doctor", whose probe always calls';
 }

@@ -1,0 +1,150 @@
+// When a policy in the native form may have something to say, whichever engine it was written for.
+
+import { isRecord } from '../../../lib/json/json.ts';
+import { builtInShape } from '../../../lib/kubernetes/registry/built-in.ts';
+import type { ParamSource } from '../../../lib/languages/native/params.ts';
+import { once } from '../../../lib/support/remembered.ts';
+import type { PolicySpec } from '../../kubernetes/admission-policy.ts';
+import { every, holds, type Verdict } from '../../prefilter/cases.ts';
+import {
+  and,
+  equals,
+  FALSE,
+  given,
+  is,
+  not,
+  oneOf,
+  or,
+  type Predicate,
+  same,
+  TRUE,
+  truth,
+  unknown,
+} from '../../prefilter/predicate.ts';
+import type { Prefilter, Scene } from '../../prefilter/scene.ts';
+import { BOOL, constant, constantIn, field, MAP, NULL, STRING, type Term } from '../../prefilter/terms.ts';
+import { type CelValue, evaluateText, isTerm, judgeText, listIn, type Names, namesOf } from '../cel/prefilter.ts';
+
+type Logic = Partial<
+  Pick<PolicySpec, 'variables' | 'matchConditions' | 'validations' | 'auditAnnotations' | 'mutations'>
+>;
+
+function namesFor({ variables = [] }: Logic, scene: Scene, params: unknown): Names {
+  const names = namesOf(scene, params);
+  for (const { name, expression } of variables) {
+    const before = new Map(names);
+    names.set(
+      `variables.${name}`,
+      once(() => evaluateText(expression, before)),
+    );
+  }
+  return names;
+}
+
+/** One false condition outweighs any error in the others. */
+export function meetsConditions(
+  logic: Logic,
+  scene: Scene,
+  params: unknown = null,
+  names: Names = namesFor(logic, scene, params),
+): Verdict {
+  const verdicts = (logic.matchConditions ?? []).map(({ expression }) => judgeText(expression, names));
+  return { yes: and(...verdicts.map(({ yes }) => yes)), no: or(...verdicts.map(({ no }) => no)) };
+}
+
+/** With `refusesDuplicates`, merging fails for an object that has two items with one key, which is not looked for. */
+export function doubtOfLogic(logic: Logic, scene: Scene, params: unknown, refusesDuplicates = true): Predicate {
+  const { validations = [], auditAnnotations = [], mutations } = logic;
+  if (mutations && scene.operation === 'DELETE') return FALSE;
+  const names = namesFor(logic, scene, params);
+  const { yes, no } = meetsConditions(logic, scene, params, names);
+  const isBlank = (value: CelValue): Predicate => (isTerm(value) ? or(is(value, NULL), equals(value, '')) : FALSE);
+  const changesNothing = ({
+    jsonPatch,
+    applyConfiguration,
+    patchType,
+  }: NonNullable<Logic['mutations']>[number]): Predicate => {
+    if (patchType === 'JSONPatch')
+      return holds(listIn(evaluateText(jsonPatch?.expression as string, names)), (steps) =>
+        every(steps, (step) => isIdle(step, scene.object)),
+      );
+    if (refusesDuplicates) return unknown('an ApplyConfiguration');
+    return holds(evaluateText(applyConfiguration?.expression as string, names), (patch) =>
+      and(truth(patch.kind === 'made'), isApplied(patch, scene.object)),
+    );
+  };
+  const passes = (): Predicate =>
+    and(
+      ...validations.map(({ expression }) => judgeText(expression, names).yes),
+      ...auditAnnotations.map(({ valueExpression }) => holds(evaluateText(valueExpression, names), isBlank)),
+      ...(mutations ?? []).map(changesNothing),
+    );
+  return not(or(no, given(yes, passes)));
+}
+
+const isScalarAt = (place: Term, value: CelValue | undefined): Predicate =>
+  value && isTerm(value) ? and(is(value, STRING | BOOL), same(place, value)) : FALSE;
+
+/** A step of a JSON patch that sets a key to what it is. */
+function isIdle(step: CelValue, object: Term): Predicate {
+  const [op, pointer] = ['op', 'path'].map((key) => {
+    const value = step.kind === 'made' ? step.fields.get(key) : undefined;
+    return value && isTerm(value) ? constantIn(value) : undefined;
+  });
+  if (
+    step.kind !== 'made' ||
+    (op !== 'add' && op !== 'replace') ||
+    typeof pointer !== 'string' ||
+    !pointer.startsWith('/')
+  )
+    return unknown('this JSON patch');
+  const keys = pointer
+    .split('/')
+    .slice(1)
+    .map((key) => key.replaceAll('~1', '/').replaceAll('~0', '~'));
+  return isScalarAt(
+    keys.reduce<Term>((term, key) => field(term, key), object),
+    step.fields.get('value'),
+  );
+}
+
+/** Only for fields that the kind is known to have, since a merge fails on any other. */
+function isApplied(patch: CelValue, place: Term, typeName = 'Object'): Predicate {
+  const shape = place.shape && builtInShape(place.shape);
+  if (!shape || shape === 'any') return unknown('an ApplyConfiguration for a custom resource');
+  if (typeof shape === 'string') return isScalarAt(place, patch);
+  const written = isTerm(patch) && constantIn(patch);
+  const fields =
+    patch.kind === 'made'
+      ? [...patch.fields]
+      : isRecord(written) && Object.entries(written).map(([key, value]) => [key, constant(value)] as const);
+  const isMisnamed = patch.kind === 'made' && patch.typeName !== undefined && patch.typeName !== typeName;
+  if (!fields || isMisnamed || 'list' in shape || shape.atomic) return unknown('this ApplyConfiguration');
+  return and(
+    is(place, MAP),
+    ...fields.map(([key, value]) => isApplied(value, field(place, key), `${typeName}.${key}`)),
+  );
+}
+
+/** The policy runs once for each params object. An entry's `params` come before the binding's. */
+export function forEachParams(
+  source: ParamSource | undefined,
+  { request }: Scene,
+  own: unknown,
+  doubt: (params: unknown) => Predicate,
+): Predicate {
+  if (Object.keys(own as object).length > 0) return doubt(own);
+  if (!source) return doubt(null);
+  if (!source.objects) return unknown('its params are read from the cluster');
+  const homes = source.objects.flatMap(({ metadata }) => metadata.namespace || []);
+  const isFound =
+    source.namespace || (homes.length === 0 && !source.namespaced) ? TRUE : oneOf(field(request, 'namespace'), homes);
+  return or(not(isFound), ...source.objects.map(doubt));
+}
+
+export function nativePrefilter(logic: Logic, source?: ParamSource): Prefilter {
+  return {
+    metersText: true,
+    doubt: (scene, own) => forEachParams(source, scene, own, (params) => doubtOfLogic(logic, scene, params)),
+  };
+}

@@ -119,6 +119,7 @@ async function add(name: string, options: Options, command: Command): Promise<vo
         editor.addCluster({
           name,
           enforcement: 'audit',
+          prefilter: true,
           labels,
           stage,
           context: context || undefined,

@@ -4,6 +4,7 @@ import { UserError } from '../input/diagnostics.ts';
 import { readText } from '../input/files.ts';
 import { connect } from '../kubernetes/kubeconfig/connect.ts';
 import { checkCredential } from '../operate/doctor/credential.ts';
+import { checkMutationOrder } from '../operate/doctor/mutation-order.ts';
 import { unfinishedRollout } from '../operate/installation/checkpoint.ts';
 import { checkConfiguration, checkReader } from '../operate/installation/configuration.ts';
 import type { Diagnosis } from '../operate/installation/diagnosis.ts';
@@ -84,6 +85,7 @@ async function diagnose(installation: Installation): Promise<ClusterReport> {
     await checkCredential(installation),
     await checkBuild(installation, probe.build),
     checkConfiguration(installation),
+    ...(await checkMutationOrder(installation)),
     ...(await checkReader(installation)),
     ...(await checkRelay(installation)),
     ...(await regionStatuses(installation)).flatMap(({ name, state }) =>

@@ -10,6 +10,7 @@ import { WORKLOADS } from '../../lib/kubernetes/pod-spec.ts';
 import { listed, type Rule, splitResource } from '../../lib/kubernetes/rule.ts';
 import type { Match } from '../../lib/policy/match.ts';
 import type { Policy, ValidatingPolicy } from '../../lib/policy/policy.ts';
+import { isReinvoked } from '../../lib/policy/policy.ts';
 import { matchesPodCreation } from '../../lib/policy/workloads.ts';
 import { remembered } from '../../lib/support/remembered.ts';
 import type { Position } from '../input/diagnostics.ts';
@@ -182,8 +183,9 @@ export function disjunctsOf(fleet: Fleet, cluster: Cluster, planned: PlannedPoli
   const cells = cellsFor(applied.match.rules);
   const needed = new Set((judgesTemplates(applied) ? cells : cellsOf(applied.match.rules)).map(cellName));
   const forged = cellsOf(planned.policy.match.rules.filter((rule) => rule.optional));
-  const mutations =
-    applied.phase === 'validate' ? fleet.plan(cluster, 'mutate').policies.map((each) => judgeOf(fleet, each)) : [];
+  // A mutation that is skipped would not be called again after another entry's change.
+  const seesMutations = applied.phase === 'validate' || (cluster.mutatesLast && isReinvoked(applied));
+  const mutations = seesMutations ? fleet.plan(cluster, 'mutate').policies.map((each) => judgeOf(fleet, each)) : [];
   const optional = (disjuncts: Disjunct[]): Disjunct[] => disjuncts.map((each) => ({ ...each, optional: true }));
 
   /** A template is judged as the mutations of Pods leave it, and so is the old one for a policy that compares the two. */

@@ -6,6 +6,7 @@ clusters:
   # Add a real one with "pratique cluster add NAME".
   - name: local
     enforcement: deny # audit, warn or deny
+    prefilter: true # a write that complies is admitted with no call
 
 # Built-ins to turn on. The policies under policies/ need no entry.
 policies:

@@ -1,4 +1,4 @@
-// npm run bench [warm] [cold] [kyverno] [rego] [images] [memory] [rbac] [report] [page] [fleet] [scan] [sizing]. The method is in docs/internals/performance.md.
+// npm run bench [warm] [cold] [kyverno] [rego] [prefilter] [images] [memory] [rbac] [report] [page] [fleet] [scan] [sizing]. The method is in docs/internals/performance.md.
 
 import assert from 'node:assert/strict';
 import { cpus } from 'node:os';
@@ -10,6 +10,7 @@ import { manifestsSides } from './fleet.ts';
 import { bareNode, firstVerdict } from './fresh.ts';
 import { measureImages } from './images.ts';
 import { measurePage } from './page.ts';
+import { startPrefilterSides } from './prefilter.ts';
 import { benchProject, enlarged, REVIEW, withKeptBuilds } from './projects.ts';
 import { measureRbac } from './rbac.ts';
 import { startRegoSides } from './rego.ts';
@@ -149,6 +150,27 @@ async function rego() {
   compareCold('First verdict, ten Rego templates / bare Node', 'ten', 'bare', 1.8);
 }
 
+async function prefilter() {
+  assert.deepEqual(installTools('opa'), [], 'opa is not on PATH, and micromamba could not install it');
+  useOpa();
+  const { sample, calls, stop } = await startPrefilterSides();
+  const near = ['none', 'call', 'prefilter', 'opa'];
+  for (const side of near) await sample(side, 200);
+  const before = calls();
+  const rounds = Number(process.env.BENCH_ROUNDS ?? 21);
+  const measuring = (names, part, count) =>
+    Object.fromEntries(names.map((side) => [side, async () => (await sample(side, count))[part]]));
+  const cpu = await interleave(measuring(near, 'cpu', 50), rounds, 'µs');
+  const wait = await interleave(measuring([...near, 'far-call', 'far-prefilter'], 'wait', 15), rounds, 'µs');
+  report('Calls for compliant Pods, with the prefilter', '', calls() - before, 0);
+  await stop();
+  cpu('API server CPU a Pod, prefilter / a call', 'prefilter', 'call', 1);
+  cpu('API server CPU a Pod, prefilter / no webhook', 'prefilter', 'none');
+  wait('Wait for a Pod, prefilter / OPA on loopback', 'prefilter', 'opa', 1);
+  wait('Wait for a Pod, prefilter / a call on loopback', 'prefilter', 'call');
+  wait('Wait at 30 ms, prefilter / a call', 'far-prefilter', 'far-call');
+}
+
 function memory() {
   // The event, which escapes each quote, then has 6 MB.
   const body = enlarged((6e6 * REVIEW.length) / JSON.stringify(REVIEW).length);
@@ -171,6 +193,7 @@ const SECTIONS = {
   cold,
   kyverno,
   rego,
+  prefilter,
   images: () => measureImages(interleave),
   memory,
   async rbac() {

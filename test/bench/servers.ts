@@ -14,6 +14,7 @@ import { REGO } from './rules.ts';
 const CONNECTIONS = Number(process.env.BENCH_CONNECTIONS ?? 1);
 
 const authority = await createAuthority();
+export const SERVERS_CA = authority.cert;
 const { cert, key } = await issueCertificate(authority, ['127.0.0.1']);
 const files = scratch({
   cert,
@@ -36,7 +37,7 @@ const logs = scratch();
 const runningPids = new Set<number>();
 
 /** Nanoseconds on a CPU, over all threads, as Linux counts them. */
-function cpuTime(pid) {
+export function cpuTime(pid) {
   const threads = readdirSync(`/proc/${pid}/task`);
   return threads.reduce(
     (sum, thread) => sum + Number.parseInt(readFileSync(`/proc/${pid}/task/${thread}/schedstat`, 'utf8'), 10),
@@ -66,6 +67,7 @@ async function startServer(command, argsFor, path) {
     });
   return {
     stop,
+    url: url.split('?')[0],
     ask: async (body) => (await call(url, { agent, body })).body.response,
     /** Microseconds from sending each of `count` reviews, one at a time, to the end of its answer. */
     async waits(text, count) {

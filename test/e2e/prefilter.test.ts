@@ -41,7 +41,14 @@ describe('the prefilter', needs('kube-apiserver', 'kube-controller-manager', 'et
       const review = JSON.parse(Buffer.concat(await request.toArray()).toString());
       calls.push({ path: request.url.split('?')[0], review });
       const { apiVersion, kind } = review;
-      response.end(JSON.stringify({ apiVersion, kind, response: { uid: review.request.uid, allowed: true } }));
+      const sidecar = [{ op: 'add', path: '/spec/containers/-', value: { name: 'proxy', image: 'proxy:1' } }];
+      const patch = request.url.startsWith('/inject') && {
+        patchType: 'JSONPatch',
+        patch: btoa(JSON.stringify(sidecar)),
+      };
+      response.end(
+        JSON.stringify({ apiVersion, kind, response: { uid: review.request.uid, allowed: true, ...patch } }),
+      );
     });
     await new Promise((resolve) => recorder.listen(0, '127.0.0.1', resolve));
     target = { baseUrl: `https://127.0.0.1:${recorder.address().port}`, ca: authority.cert };
@@ -281,8 +288,45 @@ describe('the prefilter', needs('kube-apiserver', 'kube-controller-manager', 'et
     assert.deepEqual(both.counts, { speaks: 1, called: 1, spared: 1 });
   });
 
-  test('while the endpoint is down, what complies is admitted, and only what could be refused is', async () => {
+  test('a mutation still reaches a sidecar that a later webhook adds to a Pod that needed no change', async (t) => {
     const clusters = [{ name: 'test', enforcement: 'deny', prefilter: true }];
+    await live.namespace('meshed');
+    const rules = [{ apiGroups: [''], apiVersions: ['v1'], operations: ['CREATE'], resources: ['pods'] }];
+    const clientConfig = { url: `${target.baseUrl}/inject`, caBundle: btoa(target.ca) };
+    const injector = await live.make({
+      apiVersion: 'admissionregistration.k8s.io/v1',
+      kind: 'MutatingWebhookConfiguration',
+      metadata: { name: 'sidecars' },
+      webhooks: [
+        {
+          name: 'inject.example.com',
+          rules,
+          clientConfig,
+          sideEffects: 'None',
+          admissionReviewVersions: ['v1'],
+          namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': 'meshed' } },
+        },
+      ],
+    });
+    t.after(() => live.remove(injector));
+    const policies = [{ name: 'registry-mirror', params: { mirrors: { 'docker.io': 'mirror.example.com' } } }];
+    await live.use({ clusters, policies });
+    const compliant = pod('web', {
+      metadata: { namespace: 'meshed' },
+      spec: { containers: [{ name: 'app', image: 'ghcr.io/acme/app:1' }] },
+    });
+    const { body } = await live.create(compliant, { dryRun: true });
+    assert.equal(body.spec.containers[1].image, 'mirror.example.com/library/proxy:1');
+
+    await live.use({ clusters: [{ ...clusters[0], mutatesLast: true }], policies });
+    const flags = ['--project', live.folder, '--cluster', 'test', '--kubeconfig', live.plane.kubeconfig];
+    const doctor = await pratique(['doctor', ...flags, '--url', live.served.url, '--ca-file', live.served.caFile]);
+    assert.match(doctor.output, /mutatesLast is set, but sidecars mutates after Pratique/);
+    assert.equal(doctor.code, 1);
+  });
+
+  test('while the endpoint is down, what complies is admitted, and only what could be refused is', async () => {
+    const clusters = [{ name: 'test', enforcement: 'deny', prefilter: true, mutatesLast: true }];
     const policies = [
       { name: 'pod-security', params: { level: 'baseline' } },
       { name: 'pinned-images' },

@@ -24,7 +24,8 @@ export async function loadPrefiltered(folder) {
   return {
     project,
     fleet,
-    pair: (place = 0) => pairOf(fleet, preview, { ...fleet.definition.clusters[place], prefilter: true }),
+    pair: (place = 0) =>
+      pairOf(fleet, preview, { mutatesLast: true, ...fleet.definition.clusters[place], prefilter: true }),
   };
 }
 

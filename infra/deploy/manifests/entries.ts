@@ -4,6 +4,7 @@ import type { Plan, PlannedPolicy } from '../../../lib/fleet/plan.ts';
 import { intersectRules, type Rule } from '../../../lib/kubernetes/rule.ts';
 import { allOfSelectors } from '../../../lib/kubernetes/selector.ts';
 import type { Match } from '../../../lib/policy/match.ts';
+import { isReinvoked } from '../../../lib/policy/policy.ts';
 
 /** Groups that serve every resource as v1 alone, so that `v1` and `*` ask for the same. */
 const SINGLE_VERSION_GROUPS = ['', 'apps', 'batch', 'policy', 'rbac.authorization.k8s.io'];
@@ -34,6 +35,14 @@ export function cutEntries({ phase, policies }: Plan, isApart: (planned: Planned
 export function failsOpen({ policy, action }: PlannedPolicy, cluster: Cluster): boolean {
   const cannotRefuse = policy.failurePolicy === 'Ignore' || (policy.phase === 'validate' && action !== 'deny');
   return cannotRefuse && failurePolicyOf(cluster) === 'Fail';
+}
+
+/**
+ * The API server calls an entry again only if it called it the first time. So one that must see what another webhook
+ * adds later, such as a sidecar, cannot be skipped.
+ */
+export function awaitsOtherWebhooks(entry: readonly PlannedPolicy[], cluster: Cluster): boolean {
+  return !cluster.mutatesLast && entry.every(({ policy }) => isReinvoked(policy));
 }
 
 /** Equal for policies that the API server can select namespaces for together. */

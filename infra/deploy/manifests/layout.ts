@@ -17,7 +17,7 @@ import type { Condition, Reasons } from '../../prefilter/condition.ts';
 import { conditionOf, reasonsOf } from '../../prefilter/condition.ts';
 import { disjunctsOf } from '../../prefilter/doubts.ts';
 import { cellsOf } from '../../prefilter/scene.ts';
-import { cutEntries, failsOpen } from './entries.ts';
+import { awaitsOtherWebhooks, cutEntries, failsOpen } from './entries.ts';
 import { needsEveryStatusWrite } from './exclusions.ts';
 import { acceptedRules } from './platforms.ts';
 import { webhookRules } from './rules.ts';
@@ -101,7 +101,8 @@ export function layoutOf(fleet: Fleet, cluster: Cluster): OwnLayout {
       ...(entry.some(isOpen)
         ? { failurePolicy: 'Ignore', failsOpen: true }
         : { failurePolicy: failurePolicyOf(cluster) }),
-      prefilter: cluster.prefilter ? prefilterOf(entry, fleet, cluster) : undefined,
+      prefilter:
+        cluster.prefilter && !awaitsOtherWebhooks(entry, cluster) ? prefilterOf(entry, fleet, cluster) : undefined,
     };
   };
   const layout: Layout = {

@@ -47,7 +47,7 @@ export async function wronglySkipped(
     const caller = remembered(
       remembered(callers, configured.settings, () => new Map()),
       cluster.name,
-      () => callerOf(new Fleet(alone), cluster),
+      () => callerOf(new Fleet(alone), { ...cluster, mutatesLast: true }),
     );
     if (!mayBeMutated && (await caller)(phase, request).length === 0) names.add(name);
   }

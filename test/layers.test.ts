@@ -14,7 +14,7 @@ const ORDER = [
     .split(' ')
     .map((name) => `lib/${name}`),
   'functions',
-  ...'input terminal kubernetes codegen images languages project deploy offline operate cli'
+  ...'input terminal kubernetes codegen images prefilter languages project deploy offline operate cli'
     .split(' ')
     .map((name) => `infra/${name}`),
 ];

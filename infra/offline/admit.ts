@@ -94,7 +94,11 @@ export async function admit(submission: Submission, offline: OfflineCluster): Pr
   admission.gaps.push(...unconvertedPolicies(first, offline).map(about));
   const { inputs, failedReads } = await offline.inputsFor(first.namespace);
 
-  const { results, mutated, requests } = await runPhases(parts, { ...inputs, registry, validateAfterRefusal: isThorough });
+  const { results, mutated, requests } = await runPhases(parts, {
+    ...inputs,
+    registry,
+    validateAfterRefusal: isThorough,
+  });
   admission.requests = requests;
   admission.results = withoutOutages(results);
   admission.gaps.push(...outagesIn(results).map(about));

@@ -47,7 +47,7 @@ test('add starts a cluster in audit, with its token private and only the hash in
   const { folder, read, ok, tokens } = projectWith();
   const output = await ok('cluster', 'add', 'prod-eu', '--label', 'env=prod');
   const [token] = tokens('prod-eu');
-  const added = `  - name: prod-eu\n    enforcement: audit\n    labels:\n      env: prod\n    credentials:\n      - url: ${hashCredential(token)}\n`;
+  const added = `  - name: prod-eu\n    enforcement: audit\n    prefilter: true\n    labels:\n      env: prod\n    credentials:\n      - url: ${hashCredential(token)}\n`;
   assert.equal(read('fleet.yaml'), FLEET.replace('\npolicies:', `${added}\npolicies:`));
   assert.ok(!output.includes(token));
   assert.equal(statSync(join(folder, '.pratique/tokens/prod-eu')).mode & 0o777, 0o600);

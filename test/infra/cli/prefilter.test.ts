@@ -1,7 +1,11 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { PROBE_NAME } from '../../../lib/admission/probe.ts';
+import { logOf, reviewLine } from '../../support/decision-log.ts';
 import { pratique, pratiqueOk, projectFolder } from '../../support/pratique.ts';
 import { pod } from '../../support/reviews.ts';
+import { recordFolder, recordOf } from '../../support/scan-records.ts';
+import { scratch } from '../../support/scratch.ts';
 
 const clusters = [{ name: 'test', enforcement: 'deny', prefilter: true }];
 const owned = (skipWhen = undefined) => `import { defineValidation } from 'pratique';
@@ -37,4 +41,20 @@ test('test fails a case in which a policy speaks although its skipWhen holds', a
   assert.equal(wrong.code, 1);
   assert.match(wrong.stdout, /owned has something to say, and its skipWhen would have kept the cluster from asking/);
   assert.match((await run('objet.metadata')).stderr, /policies\/owned\.ts:5:.*objet/);
+});
+
+test('report tells a quiet cluster that complies from one whose calls may not arrive', async () => {
+  const names = ['probed', 'silent'];
+  const folder = projectFolder({
+    clusters: names.map((name) => ({ name, enforcement: 'warn', prefilter: true })),
+    policies: [{ name: 'pod-security' }],
+  });
+  const scans = recordFolder(names.map((name) => recordOf(name, {}, { enforcement: 'warn' })));
+  const log = scratch({
+    log: logOf([reviewLine('probed', 'default', 'warn', {}, { name: PROBE_NAME, dryRun: true })]),
+  });
+  const { stdout } = await pratique(['report', '--project', folder, '--scans', scans, '-o', 'json', `${log}/log`]);
+  const [probed, silent] = JSON.parse(stdout).clusters;
+  assert.deepEqual([probed.readiness, silent.readiness], ['ready', 'no evidence']);
+  assert.match(silent.why[0], /may have spared every write, or its calls may not arrive/);
 });

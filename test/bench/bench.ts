@@ -1,4 +1,4 @@
-// npm run bench [warm] [cold] [kyverno] [rego] [prefilter] [images] [memory] [rbac] [report] [page] [fleet] [scan] [sizing]. The method is in docs/internals/performance.md.
+// npm run bench [warm] [cold] [kyverno] [rego] [prefilter] [images] [memory] [rbac] [report] [page] [pack] [fleet] [scan] [sizing]. The method is in docs/internals/performance.md.
 
 import assert from 'node:assert/strict';
 import { cpus } from 'node:os';
@@ -9,6 +9,7 @@ import { installTools } from '../support/tools.ts';
 import { manifestsSides } from './fleet.ts';
 import { bareNode, firstVerdict } from './fresh.ts';
 import { measureImages } from './images.ts';
+import { measurePack, PACK_TARGET } from './pack.ts';
 import { measurePage } from './page.ts';
 import { startPrefilterSides } from './prefilter.ts';
 import { benchProject, enlarged, REVIEW, withKeptBuilds } from './projects.ts';
@@ -207,6 +208,9 @@ const SECTIONS = {
   async page() {
     const { seconds, megabytes } = await measurePage();
     report('Seconds to open the page of 50,000 findings', `${megabytes.toFixed(1)} MB file`, seconds, 2);
+  },
+  async pack() {
+    for await (const { title, figures, ratio } of measurePack()) report(title, figures, ratio, PACK_TARGET);
   },
   async fleet() {
     (await interleave(manifestsSides(), 7, 'ms'))('manifests, 30 clusters / one', 'thirty', 'one', 2);

@@ -5,12 +5,14 @@ import { cpSync, existsSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, before, describe, test } from 'node:test';
 import { pathToFileURL } from 'node:url';
+import { logOf, reviewLine } from '../support/decision-log.ts';
 import { startMoto } from '../support/moto.ts';
+import { packProject, podText } from '../support/pack-project.ts';
 import { ROOT } from '../support/pratique.ts';
 import { run } from '../support/processes.ts';
 import { scratch, writeFiles } from '../support/scratch.ts';
 import { serverlessOk } from '../support/serverless.ts';
-import { needs } from '../support/tools.ts';
+import { envWith, needs } from '../support/tools.ts';
 
 const SOURCES = 'bin docs functions infra lib .gitignore .npmrc LICENSE package.json package-lock.json tsconfig.json';
 const INSTALL = ['install', '--prefer-offline', '--no-audit', '--no-fund'];
@@ -26,7 +28,7 @@ async function ok(cwd, command, ...args) {
   return stdout;
 }
 
-describe('the installed package', needs('moto_server', 'git'), () => {
+describe('the installed package', needs('moto_server', 'git', 'opa'), () => {
   let moto, repository;
   before(async () => {
     moto = await startMoto();
@@ -51,7 +53,7 @@ describe('the installed package', needs('moto_server', 'git'), () => {
   };
 
   for (const [origin, locate] of Object.entries(origins)) {
-    test(`from ${origin}: init, test and build with no further install, then install and deploy`, async () => {
+    test(`from ${origin}: init, test, build and check a pack with no further install, then install and deploy`, async () => {
       const home = scratch({ 'package.json': '{}' });
       await ok(home, 'npm', ...INSTALL, await locate());
       assert.ok(!existsSync(join(home, 'node_modules/pratique/infra/starter/.pratique')));
@@ -61,6 +63,30 @@ describe('the installed package', needs('moto_server', 'git'), () => {
       await pratique('init', app);
       await pratique('test', '--project', app);
       await pratique('build', '--project', app);
+
+      const bin = join(home, 'node_modules/pratique/bin/pratique.js');
+      const team = scratch({ 'bad.yaml': podText({}), 'good.yaml': podText({ owner: 'a' }) });
+      const project = packProject();
+      const built = await run(process.execPath, [bin, 'build', '--project', project, '--pack', 'pack.mjs'], {
+        cwd: team,
+        env: envWith('opa'),
+      });
+      assert.equal(built.code, 0, built.output);
+      rmSync(project, { recursive: true });
+      const verdictOn = async (file) =>
+        (
+          await run(process.execPath, [bin, 'check', '--pack', 'pack.mjs', '--cluster', 'prod', '-f', file], {
+            cwd: team,
+            env: {},
+          })
+        ).code;
+      assert.deepEqual([await verdictOn('bad.yaml'), await verdictOn('good.yaml')], [1, 0]);
+      // The page's script is published as source.
+      const input = logOf([reviewLine('prod', 'shop', 'deny', { owned: {} })]);
+      assert.match(
+        (await run(process.execPath, [bin, 'report', '-o', 'html'], { cwd: team, input })).stdout,
+        /can move to deny/,
+      );
 
       rmSync(home, { recursive: true });
       const schema = readFileSync(join(app, 'fleet.schema.json'), 'utf8');

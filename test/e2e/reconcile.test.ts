@@ -2,16 +2,24 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, before, describe, test } from 'node:test';
+import { pathToFileURL } from 'node:url';
+import {
+  CloudWatchLogsClient,
+  CreateLogGroupCommand,
+  CreateLogStreamCommand,
+  PutLogEventsCommand,
+} from '@aws-sdk/client-cloudwatch-logs';
 import { CreateBucketCommand, GetObjectCommand, ListObjectsV2Command, S3Client } from '@aws-sdk/client-s3';
 import { PutParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
 import pMap from 'p-map';
 import { prune } from '../../lib/background/generation/prune.ts';
 import { isConflict } from '../../lib/cluster/answers.ts';
 import { hashCredential } from '../../lib/fleet/credentials.ts';
+import { startBrowser } from '../support/browser.ts';
 import { startControlPlane } from '../support/control-plane.ts';
 import { namespaceDefaults, networkPolicyIn, PASSWORD, pullSecret, secretIn, using } from '../support/generation.ts';
 import { startMoto } from '../support/moto.ts';
-import { fleetFile, pratique, projectFolder, startServe } from '../support/pratique.ts';
+import { fleetFile, pratique, pratiqueOk, projectFolder, startServe } from '../support/pratique.ts';
 import { eventually, freePort, run } from '../support/processes.ts';
 import { reviewOf } from '../support/reviews.ts';
 import { scratch, writeFiles } from '../support/scratch.ts';
@@ -367,6 +375,56 @@ describe('work between requests, on a real API server with its controllers', nee
       );
       assert.deepEqual(await state(), reached);
     });
+
+    test(
+      "a team's page shows what the scan stored in S3, and what the API server's calls logged",
+      needs('chromium'),
+      async (context) => {
+        await cluster.namespace('till', { team: 'retail' });
+        const path = '/api/v1/namespaces/till/configmaps';
+        await cluster.ok('POST', path, { metadata: { name: 'unlabelled' } });
+        await cluster.ok('POST', path, { metadata: { name: 'labelled', labels: { team: 'retail' } } });
+        // The controller manager adds one of its own, which has no label either and is never sent.
+        const reviews = () =>
+          served
+            .log()
+            .filter(
+              ({ event, namespace, resource }) =>
+                event === 'decision' && namespace === 'till' && resource === 'configmaps',
+            );
+        await eventually(async () =>
+          assert.deepEqual([(await cluster.get(path)).items.length, reviews().length], [3, 2]),
+        );
+        await invoke(job({ task: 'scan' }));
+        const cloudWatch = new CloudWatchLogsClient(moto.client);
+        for (const phase of ['mutate', 'validate', 'authorize']) {
+          const stream = { logGroupName: `/aws/lambda/pratique-prod-${phase}`, logStreamName: 'a' };
+          const lines = served.log().filter((line) => line.phase === phase);
+          const logEvents = lines.map((line) => ({ message: JSON.stringify(line), timestamp: Date.now() }));
+          await cloudWatch.send(new CreateLogGroupCommand(stream));
+          await cloudWatch.send(new CreateLogStreamCommand(stream));
+          if (lines.length > 0) await cloudWatch.send(new PutLogEventsCommand({ ...stream, logEvents }));
+        }
+        const out = scratch();
+        const sources = ['--project', project, '--scans', 's3://scans', '--cloudwatch'];
+        await pratiqueOk(['report', ...sources, '--split-by', 'team', '--out', out, '-o', 'html'], { env });
+
+        const browser = await startBrowser();
+        context.after(() => browser.close());
+        const page = await browser.newPage();
+        await page.goto(pathToFileURL(join(out, 'retail.html')).href);
+        const textsOf = (selector) => page.locator(selector).allTextContents();
+        assert.deepEqual(await textsOf('[data-readiness=enforcing] li, [data-readiness=unknown] button'), [
+          'dead',
+          'test',
+        ]);
+        assert.deepEqual(await textsOf('.summary'), ['2 open findings in 1 of 2 clusters']);
+        await page.click('#list');
+        assert.deepEqual((await textsOf('h4 bdi')).sort(), ['kube-root-ca.crt', 'unlabelled']);
+        assert.deepEqual(await textsOf('dialog td'), ['2', '0', '1', '0', '0']);
+        await receive();
+      },
+    );
 
     test('a scan is stored, a dead cluster is unknown, and a deleted configuration raises the alarm', async () => {
       await cluster.ok('POST', '/api/v1/namespaces/one/configmaps', {

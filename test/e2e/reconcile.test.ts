@@ -384,7 +384,7 @@ describe('work between requests, on a real API server with its controllers', nee
         const path = '/api/v1/namespaces/till/configmaps';
         await cluster.ok('POST', path, { metadata: { name: 'unlabelled' } });
         await cluster.ok('POST', path, { metadata: { name: 'labelled', labels: { team: 'retail' } } });
-        // The controller manager adds one of its own, which has no label either and is never sent.
+        // The controller manager adds one of its own, which has no label either but is never sent, and so is no finding.
         const reviews = () =>
           served
             .log()
@@ -418,9 +418,9 @@ describe('work between requests, on a real API server with its controllers', nee
           'dead',
           'test',
         ]);
-        assert.deepEqual(await textsOf('.summary'), ['2 open findings in 1 of 2 clusters']);
+        assert.deepEqual(await textsOf('.summary'), ['1 open finding in 1 of 2 clusters']);
         await page.click('#list');
-        assert.deepEqual((await textsOf('h4 bdi')).sort(), ['kube-root-ca.crt', 'unlabelled']);
+        assert.deepEqual(await textsOf('h4 bdi'), ['unlabelled']);
         assert.deepEqual(await textsOf('dialog td'), ['2', '0', '1', '0', '0']);
         await receive();
       },

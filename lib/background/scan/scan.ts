@@ -2,6 +2,7 @@ import type { PolicyResult } from '../../admission/decision.ts';
 import { withoutPasswords } from '../../admission/redact.ts';
 import { ApiError, hasStatus, withoutManagedFields } from '../../cluster/answers.ts';
 import type { KubernetesClient, ServedType } from '../../cluster/client.ts';
+import { BOOTSTRAP_WRITES } from '../../fleet/bootstrap-writes.ts';
 import type { Cluster } from '../../fleet/definition.ts';
 import { exclusionOf, isExcludedResource } from '../../fleet/exclusions.ts';
 import type { Fleet } from '../../fleet/fleet.ts';
@@ -10,6 +11,7 @@ import { controllerUser } from '../../kubernetes/controllers.ts';
 import { workloadCalled } from '../../kubernetes/pod-spec.ts';
 import type { Registry } from '../../kubernetes/registry/index.ts';
 import type { UserInfo } from '../../kubernetes/request.ts';
+import { pluralOf } from '../../kubernetes/resources.ts';
 import { listed } from '../../kubernetes/rule.ts';
 import type { Labels } from '../../kubernetes/selector.ts';
 import type { KubernetesObject, Namespace, ReplicaSet } from '../../kubernetes/types.ts';
@@ -18,7 +20,7 @@ import { messageOf } from '../../support/errors.ts';
 import type { PhaseResults } from '../offline/phases.ts';
 import { podRefusals, runPhases } from '../offline/phases.ts';
 import { outagesIn, withoutOutages } from '../offline/registry-outages.ts';
-import { type RequestParts, requestFor } from '../offline/request.ts';
+import { groupsOf, type RequestParts, requestFor } from '../offline/request.ts';
 import { type Finding, Findings, type SavedFindings } from './findings.ts';
 import { typesJudgedBy } from './judged-types.ts';
 import { listNamespaces } from './namespaces.ts';
@@ -180,8 +182,18 @@ function ruleOf(policy: string, binding: string | undefined): string {
   return `${policy} ${binding}`;
 }
 
-/** An exception for a workload covers what it owns only when Kubernetes' own controller makes that. */
+/**
+ * An exception for a workload covers what it owns only when Kubernetes' own controller makes that. And what a controller
+ * puts in every namespace is never sent when it comes from that controller.
+ */
 export function makerOf(object: KubernetesObject): UserInfo | undefined {
+  const { apiVersion, metadata } = object;
+  const [username] =
+    BOOTSTRAP_WRITES.find(
+      ({ name, resource }) =>
+        name && name === metadata.name && apiVersion === 'v1' && resource === pluralOf({ kind: object.kind }),
+    )?.users ?? [];
+  if (username) return { username, groups: groupsOf(username, undefined) };
   const owner = workloadCalled(controllerOf(object)?.kind);
   return owner && controllerUser(owner.controller);
 }

@@ -6,8 +6,10 @@ import { buildHandlers } from '../deploy/builds/files.ts';
 import { prefilterNotes } from '../deploy/manifests/prefilter-notes.ts';
 import { preparePrivateFolder, privatePath } from '../input/private-files.ts';
 import { buildPack } from '../offline/pack/build.ts';
+import { RUN_PASSES, unattendedNote } from '../project/background.ts';
 import { instantiate } from '../project/instantiate.ts';
 import type { Project } from '../project/project.ts';
+import { printWarning } from '../terminal/output.ts';
 import { plural } from '../terminal/words.ts';
 import { type Command, projectOf } from './command.ts';
 
@@ -25,6 +27,8 @@ export function register(program: Command): void {
 
 async function build({ out, pack }: { out?: string; pack?: string }, command: Command): Promise<void> {
   const project = await projectOf(command);
+  const unattended = unattendedNote(project);
+  if (unattended) printWarning(unattended, RUN_PASSES);
   const buildId = await (pack === undefined ? writeHandlers(project, out) : writePack(project, pack));
   if (pack === undefined) await printPrefilterNotes(project);
   const built = [...project.policies, ...(pack === undefined ? project.generations : [])];

@@ -8,13 +8,14 @@ import { checkMutationOrder } from '../operate/doctor/mutation-order.ts';
 import { unfinishedRollout } from '../operate/installation/checkpoint.ts';
 import { checkConfiguration, checkReader } from '../operate/installation/configuration.ts';
 import type { Diagnosis } from '../operate/installation/diagnosis.ts';
-import { fail } from '../operate/installation/diagnosis.ts';
+import { fail, warn } from '../operate/installation/diagnosis.ts';
 import { checkBuild, checkCertificate } from '../operate/installation/endpoint.ts';
 import type { Installation } from '../operate/installation/installation.ts';
 import { examine } from '../operate/installation/installation.ts';
 import { probeCluster } from '../operate/installation/probe.ts';
 import { regionStatuses } from '../operate/installation/regions.ts';
 import { checkRelay } from '../operate/installation/relay.ts';
+import { RUN_PASSES, unattendedNote } from '../project/background.ts';
 import { instantiate } from '../project/instantiate.ts';
 import { isFleetWide, selectClusters } from '../project/select-clusters.ts';
 import { pullTokens } from '../project/tokens.ts';
@@ -79,6 +80,7 @@ async function diagnose(installation: Installation): Promise<ClusterReport> {
   const { name } = installation.cluster;
   const probe = await probeCluster(installation);
   const unfinished = await unfinishedRollout(installation);
+  const unattended = unattendedNote(installation.project, [installation.cluster]);
   const diagnoses = [
     ...(unfinished ? [fail('rollout', unfinished, 'unless it is still running, run "pratique rollout" again')] : []),
     await checkCertificate(installation),
@@ -92,6 +94,7 @@ async function diagnose(installation: Installation): Promise<ClusterReport> {
       state === 'current' ? [] : fail('region', `${name} is ${state}`, `once it is up, run "pratique rollout"`),
     ),
     ...probe.diagnoses,
+    ...(unattended ? [warn('generation', unattended, RUN_PASSES)] : []),
   ];
   const failures = diagnoses.filter(({ status }) => status === 'fail').length;
   const summary = `${name}: ${failures > 0 ? `${plural(failures, 'check')} failed` : 'no check failed'}`;

@@ -24,12 +24,14 @@ interface Options extends ClusterOptions {
   output: 'text' | 'json';
   dryRun?: boolean;
   prune?: boolean;
+  adopt?: boolean;
 }
 
 export function register(program: Command): void {
   withKubeconfigOptions(program.command('reconcile').description('make and repair generated objects, in one pass'))
     .option('--dry-run', 'say what would change, and write nothing')
     .option('--prune', 'also delete the objects of policies that the cluster no longer has')
+    .option('--adopt', 'also take over what Kyverno generated for the same policy, rule and trigger')
     .outputs('text', 'json')
     .examples('pratique reconcile --cluster prod-eu --dry-run', 'pratique reconcile -l env=prod --prune')
     .action(reconcile);
@@ -59,7 +61,7 @@ async function reconcileOne(
 
   const outcomes: PassEvent[] = [];
   const report = (outcome: PassEvent): void => void outcomes.push(outcome);
-  const pass = { client, generations, cluster, dryRun, report, now: new Date() };
+  const pass = { client, generations, cluster, dryRun, adopts: options.adopt, report, now: new Date() };
   const asUserError = (error: unknown): never => {
     throw new UserError(`${description}: ${messageOf(error)}`);
   };

@@ -10,10 +10,12 @@ import { unfinishedRollout } from '../operate/installation/checkpoint.ts';
 import { examine } from '../operate/installation/installation.ts';
 import type { RegionStatus } from '../operate/installation/regions.ts';
 import { deployedBuild, regionStatuses } from '../operate/installation/regions.ts';
+import { RUN_PASSES, unattendedIn, unattendedNote } from '../project/background.ts';
 import { instantiate } from '../project/instantiate.ts';
 import { selectClusters } from '../project/select-clusters.ts';
 import { stageOf } from '../project/stages.ts';
 import type { Style } from '../terminal/output.ts';
+import { printWarning } from '../terminal/output.ts';
 import { sideBySide } from '../terminal/side-by-side.ts';
 import { type TableCell, tableLines } from '../terminal/table.ts';
 import { type ClusterOptions, contextOf, withKubeconfigOptions, withTargetOptions } from './cluster-options.ts';
@@ -40,6 +42,8 @@ interface Row extends ClusterStatus {
   name: string;
   stage?: string;
   enforcement: string;
+  /** Says so if it generates, and nothing runs its passes. */
+  passes?: string;
 }
 
 const STYLES: Record<string, Style> = {
@@ -97,9 +101,12 @@ async function status(options: Options, command: Command): Promise<void> {
       name: cluster.name,
       stage: stageOf(project.fleet.value, cluster).name || undefined,
       enforcement: cluster.enforcement,
+      passes: unattendedIn(project, cluster).length > 0 ? 'not run' : undefined,
       ...(value ?? { state: 'unreachable', reasons: [failure.message] }),
     }),
   );
+  const unattended = unattendedNote(project, clusters);
+  if (unattended) printWarning(unattended, RUN_PASSES);
   const { buildId } = fleet.definition;
   const inStages = await Promise.all(
     [...regions].map(async ([stage, each]) => (await each).map((region) => ({ stage, ...region }))),
@@ -126,6 +133,7 @@ function table(rows: readonly Row[], buildId: string): string {
     REGION: ({ region }) => region,
     ENDPOINT: ({ endpoint }) => endpoint,
     BUILD: ({ build }) => (build ? `${build}${build === buildId ? '' : ' (other)'}` : '-'),
+    PASSES: ({ passes }) => passes,
     WHY: ({ reasons, rollout }) => [...reasons, ...(rollout ? [rollout] : [])].join('; '),
   };
   const shown = Object.entries(columns).filter(([, cell]) => rows.some(cell));

@@ -1,7 +1,7 @@
 // What a policy language gives the build. A new one is a folder here, a folder in lib/languages, and a line in
 // infra/project/catalog/languages.ts. Nothing else asks which language a policy came from.
 
-import type { Cluster, Enforcement } from '../../lib/fleet/definition.ts';
+import type { Cluster, DeclaredException, Enforcement } from '../../lib/fleet/definition.ts';
 import type { KindInfo } from '../../lib/kubernetes/registry/kinds.ts';
 import type { KubernetesObject } from '../../lib/kubernetes/types.ts';
 import type { ParamSource } from '../../lib/languages/native/params.ts';
@@ -63,6 +63,8 @@ export interface EntryContext extends LoadContext {
 export interface Loaded {
   policies: CatalogPolicy[];
   authorizers?: CustomAuthorizer[];
+  /** Those of its own kinds, which its policies heed by themselves. */
+  exceptions?: DeclaredException[];
   /** The absolute paths of the files whose text reaches a bundle other than through `emit`. */
   inputs?: string[];
   /** Whether it has a use for one of the context's `objects`. The build warns of an object that no language uses. */

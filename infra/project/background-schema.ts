@@ -1,11 +1,12 @@
 import type { JsonSchema } from '../../lib/policy/policy.ts';
-import { mapping } from '../input/schema-parts.ts';
+import { described, listOf, mapping, text } from '../input/schema-parts.ts';
 
 /** The fleet file's `background`. */
 export interface BackgroundSettings {
   repairMinutes?: number;
   scanHours?: number;
   keepScansDays?: number;
+  runElsewhere?: string[];
 }
 
 export const BACKGROUND_DEFAULTS = { repairMinutes: 5, keepScansDays: 400 };
@@ -21,4 +22,5 @@ export const backgroundSchema: JsonSchema = mapping({
   repairMinutes: count(1440, 'the time between two passes over generated objects: 5 unless given'),
   scanHours: count(168, 'the time between two scans of each cluster with live state: no scans unless given'),
   keepScansDays: count(3650, "how long each day's scan is kept: 400 unless given"),
+  runElsewhere: described(listOf(text), 'the clusters for which a job of your own runs "pratique reconcile"'),
 });

@@ -32,14 +32,26 @@ export function backgroundClusters(project: Project): Record<'written' | 'scanne
   return { written, scanned, any: written.length + scanned.length > 0 };
 }
 
-/** What a deploy must say of generations that it leaves to the command. */
-export function unwrittenNote(project: Project): string | undefined {
-  const left = project.fleet.value.clusters.filter(
-    (cluster) => generationsIn(project, cluster).length > 0 && !isWritten(project, cluster),
-  );
-  if (left.length === 0) return undefined;
-  const names = firstFew(left.map(({ name }) => `"${name}"`));
-  return `nothing is generated in ${names} until "pratique reconcile" runs: for Lambda to do it, add state.writer`;
+export const RUN_PASSES =
+  'add state.writer, or run "pratique reconcile" on a schedule and list the cluster under background.runElsewhere';
+
+/** The policies that act between requests in a cluster where nothing runs its passes. */
+export function unattendedIn(project: Project, cluster: Cluster): string[] {
+  if (isWritten(project, cluster) || project.fleet.value.background?.runElsewhere?.includes(cluster.name)) return [];
+  return [...new Set(generationsIn(project, cluster).map(({ policy }) => policy.name))];
+}
+
+/** Undefined where all is attended to. */
+export function unattendedNote(
+  project: Project,
+  clusters: readonly Cluster[] = project.fleet.value.clusters,
+): string | undefined {
+  const left = clusters.filter((cluster) => unattendedIn(project, cluster).length > 0);
+  const policies = [...new Set(left.flatMap((cluster) => unattendedIn(project, cluster)))];
+  const names = left.map(({ name }) => `"${name}"`).join(', ');
+  return left.length > 0
+    ? `nothing is generated in ${names} until "pratique reconcile" runs (${firstFew(policies)})`
+    : undefined;
 }
 
 /** Writes the Generations. */

@@ -21,7 +21,13 @@ export async function loadProject(folder: string, options?: LoadOptions): Promis
   const diagnostics = new Diagnostics();
   const fleet = readFleetFile(dir, diagnostics);
   const names = fleet.value.clusters.map(({ name }) => name);
-  const { catalog, crds, authorizers: custom, inputs } = await readPolicyFolder(dir, names, diagnostics, options);
+  const {
+    catalog,
+    exceptions,
+    crds,
+    authorizers: custom,
+    inputs,
+  } = await readPolicyFolder(dir, names, diagnostics, options);
   // A policy that failed to load would come up again as an unknown name.
   if (diagnostics.all.some(({ severity, at }) => severity === 'error' && at?.file !== fleet.at().file))
     diagnostics.throwIfErrors();
@@ -37,6 +43,7 @@ export async function loadProject(folder: string, options?: LoadOptions): Promis
     crds,
     policies: policies.filter(({ instance }) => instance.traits.phase !== 'generate'),
     generations: policies.filter(({ instance }) => instance.traits.phase === 'generate'),
+    policyExceptions: exceptions,
     registries,
     states: loadStates(fleet, dir, diagnostics),
     authorizers: loadAuthorizers(fleet.child('authorizers'), { projectDir: dir, diagnostics, clusters, custom }),

@@ -1,3 +1,4 @@
+import type { DeclaredException } from '../../lib/fleet/definition.ts';
 import type { Diagnostic } from '../input/diagnostics.ts';
 import type { Source } from '../input/source.ts';
 import type { CatalogPolicy } from '../languages/language.ts';
@@ -16,6 +17,8 @@ export interface Project {
   policies: readonly ConfiguredPolicy[];
   /** Those that act between requests. */
   generations: readonly ConfiguredPolicy[];
+  /** The exceptions under policies/. One name may come several times, for different clusters. */
+  policyExceptions: readonly DeclaredException[];
   /** The CustomResourceDefinitions under policies/. */
   crds: readonly unknown[];
   /** By cluster name. */

@@ -9,6 +9,8 @@ import type { Evaluation } from './evaluation.ts';
 export class PolicyContext implements Context {
   declare readonly images: Context['images'];
   annotations: Map<string, string> | undefined;
+  /** One of the policy's own language that covers the request. */
+  exception: string | undefined;
   readonly #planned: PlannedPolicy;
   readonly #request: AdmissionRequest;
   readonly #evaluation: Evaluation;
@@ -72,6 +74,10 @@ export class PolicyContext implements Context {
     return async (object) => {
       if (this.#sideEffects) await this.state.create(object);
     };
+  }
+
+  excuse(exception: string): void {
+    this.exception ??= exception;
   }
 
   abort(): void {

@@ -59,15 +59,17 @@ export function runPolicy<T>(
     if ((request.resource.resource === 'secrets' && request.resource.group === '') || policy.reads.some(isSecret))
       result.sawSecret = true;
     conclude(result, context, result.sawSecret || (caller === 'weak' && policy.reads.length > 0));
-    return covering.length > 0 && !exception && policy.phase === 'validate'
+    return covering.length > 0 && !result.exception && policy.phase === 'validate'
       ? partExcepted(result, covering, request)
       : result;
   };
   const fail = (thrown: unknown): PolicyResult => {
+    result.exception ??= context.exception;
     recordFailure(thrown, planned, result);
     return finish();
   };
   const succeed = (returned: T): PolicyResult => {
+    result.exception ??= context.exception;
     call.record(returned, result);
     return finish();
   };

@@ -77,6 +77,9 @@ export interface Exception {
   expires: string;
 }
 
+/** As a report lists it. One in a policy's own language may have no end, and a scope that these keys do not tell. */
+export type DeclaredException = Omit<Exception, 'expires'> & Partial<Pick<Exception, 'expires'>>;
+
 export interface FleetDefinition {
   buildId: string;
   clusters: readonly Cluster[];

@@ -6,9 +6,9 @@ import type { AdmissionRequest } from '../kubernetes/request.ts';
 import { groupOf } from '../kubernetes/resources.ts';
 import { matchesSelector } from '../kubernetes/selector.ts';
 import { matchesGlob } from '../support/glob.ts';
-import type { Cluster, Exception } from './definition.ts';
+import type { Cluster, DeclaredException, Exception } from './definition.ts';
 
-export function policiesOf({ policy, policies = [] }: Exception): readonly string[] {
+export function policiesOf({ policy, policies = [] }: DeclaredException): readonly string[] {
   return policy === undefined ? policies : [policy, ...policies];
 }
 
@@ -20,8 +20,8 @@ export function holdsIn(
   return within(clusters, cluster.name) && matchesSelector(clusterSelector, cluster.labels);
 }
 
-export function isExpired({ expires }: Exception, now: Date): boolean {
-  return !(now.getTime() < Date.parse(expires));
+export function isExpired({ expires }: DeclaredException, now: Date): boolean {
+  return expires !== undefined && !(now.getTime() < Date.parse(expires));
 }
 
 export function inForceIn(exceptions: readonly Exception[] | undefined, cluster: Cluster, now: Date): Exception[] {

@@ -24,6 +24,16 @@ export interface Wanted {
   excepted?: boolean;
 }
 
+/** How the engine that a policy was written for marked what it generated. Anyone can write such marks. */
+export interface Predecessor {
+  /** All its objects of this policy have these. */
+  labels: Record<string, string>;
+  /** Whether the marks name this very policy, rule and trigger. */
+  madeFor(object: KubernetesObject, trigger: KubernetesObject): boolean;
+  /** The labels by which that engine would repair or delete the object. */
+  marksOn(object: KubernetesObject): string[];
+}
+
 /** What a generating policy in any language becomes. */
 export interface Generation extends Needs {
   phase: 'generate';
@@ -52,6 +62,7 @@ export interface Generation extends Needs {
    * there, and acts once it finds it gone. Never under `always`.
    */
   deletions?: readonly (readonly string[])[];
+  predecessor?: Predecessor;
   /** Whether the request is one of its own, where `match` does not say it all. */
   selects?(request: AdmissionRequest, context: GenerationContext): boolean | Promise<boolean>;
   /** `request` stands for the stored trigger, and has no user. */

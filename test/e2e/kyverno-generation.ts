@@ -241,6 +241,61 @@ export function kyvernoGeneration(started) {
     assert.deepEqual(await cluster.pass(project), []);
   });
 
+  test("adoption takes Kyverno's objects in place, and only those that the policy would make", async () => {
+    const { cluster } = started();
+    const rule = (name, synchronize) => ({
+      name,
+      match: labelled('adopted'),
+      generate: { apiVersion: 'v1', kind: 'ConfigMap', name, namespace: HERE, synchronize, data: { data: { a: 'b' } } },
+    });
+    const project = projectOf(clusterPolicy('former', [rule('kept', true), rule('once', false)]));
+    const plant = async (namespace, name, trigger, rule = name) => {
+      const marks = {
+        'policy-name': 'former',
+        'policy-namespace': '',
+        'rule-name': rule,
+        'trigger-uid': trigger.metadata.uid,
+      };
+      const own = Object.entries(marks).map(([key, value]) => [`generate.kyverno.io/${key}`, value]);
+      const labels = { ...Object.fromEntries(own), 'app.kubernetes.io/managed-by': 'kyverno', team: 'x' };
+      return cluster.ok('POST', mapIn(namespace), { metadata: { name, labels }, data: { a: 'edited', more: 'x' } });
+    };
+    const served = await cluster.namespace('served', { adopted: 'yes' });
+    await cluster.namespace('unserved', { adopted: 'yes' });
+    const forging = await cluster.namespace('forging', { adopted: 'yes' });
+    const unmatched = await cluster.namespace('unmatched');
+    const [kept] = [await plant('served', 'kept', served), await plant('served', 'once', served)];
+    const strays = [
+      await plant('served', 'other', served, 'kept'),
+      await plant('forging', 'kept', served),
+      await plant('forging', 'once', forging, 'kept'),
+      await plant('unmatched', 'kept', unmatched),
+    ];
+    assert.deepEqual(await cluster.pass(project), []);
+    assert.match(
+      String(await cluster.pass(project, { adopts: true, dryRun: true })),
+      /^would adopt.*kept,would adopt.*once/,
+    );
+    assert.deepEqual(await cluster.get(mapIn('served', 'kept')), kept);
+
+    const { code, done } = await cluster.reconcile(project, '--adopt');
+    assert.deepEqual(
+      [code, done],
+      [0, ['adopt ConfigMap served/kept', 'adopt ConfigMap served/once', 'update ConfigMap served/kept']],
+    );
+    const now = await cluster.get(mapIn('served', 'kept'));
+    assert.deepEqual([now.metadata.uid, now.data, now.metadata.labels.team], [kept.metadata.uid, { a: 'b' }, 'x']);
+    const once = await cluster.get(mapIn('served', 'once'));
+    assert.deepEqual([once.data.a, once.metadata.labels], ['edited', { team: 'x' }]);
+    assert.doesNotMatch(JSON.stringify(now.metadata.labels), /kyverno/);
+
+    for (const name of ['kept', 'once']) await cluster.ok('DELETE', mapIn('served', name));
+    assert.deepEqual(await cluster.pass(project), ['create ConfigMap served/kept']);
+    assert.deepEqual(await cluster.pass(project, { adopts: true }), []);
+    for (const stray of strays)
+      assert.deepEqual(await cluster.get(mapIn(stray.metadata.namespace, stray.metadata.name)), stray);
+  });
+
   test('what a pass cannot know fails the build', async () => {
     const generate = { apiVersion: 'v1', kind: 'ConfigMap', name: 'a', namespace: HERE, data: {} };
     const project = projectOf(

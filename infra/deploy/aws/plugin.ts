@@ -2,7 +2,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import { REGIONS_VARIABLE } from '../../../functions/secrets.ts';
 import { formatDiagnostic, UserError } from '../../input/diagnostics.ts';
-import { unwrittenNote } from '../../project/background.ts';
+import { RUN_PASSES, unattendedNote } from '../../project/background.ts';
 import { namedDeparting, possiblyDeparting } from '../../project/departing-clusters.ts';
 import type { FleetFile, Region, Stage } from '../../project/fleet-schema.ts';
 import { loadProject } from '../../project/load.ts';
@@ -185,8 +185,8 @@ export default class PratiquePlugin {
       const settings = this.#serverless.service.functions[name];
       if (settings) settings.environment = { ...settings.environment, [REGIONS_VARIABLE]: regions };
     }
-    const note = unwrittenNote(project);
-    if (note) this.#tools.log.warning(note);
+    const note = unattendedNote(project);
+    if (note) this.#tools.log.warning(`${note}: ${RUN_PASSES}`);
     // API Gateway's own URL would be a way around mutual TLS and the domain's settings.
     const { provider } = this.#serverless.service;
     if (endpoint.domain && !endpoint.keepDefaultUrl)

@@ -1,16 +1,22 @@
 // What `import` must know of Kyverno's objects.
 
 import type { Enforcement } from '../../../lib/fleet/definition.ts';
-import { cloneJson, isRecord } from '../../../lib/json/json.ts';
+import { cloneJson, getOwn, isRecord } from '../../../lib/json/json.ts';
 import type { Unstructured } from '../../../lib/kubernetes/types.ts';
 import type { Action, Document } from '../../kubernetes/admission-policy.ts';
-import { type EntrySettings, essenceOf, type Importer, type ParamQuery } from '../migration.ts';
+import { type EntrySettings, essenceOf, type Importer, type ParamQuery, type Role } from '../migration.ts';
 import { paramQuery, strongestAction } from '../native/bindings.ts';
 import { homeOf } from './common/index.ts';
 import { type Checks, type ContextEntry, dropEmptyBlocks, type RulesSpec } from './rules/documents.ts';
 import { SETTINGS_KIND, settingsIn } from './settings.ts';
 
 type Spec = Partial<RulesSpec> & { validationActions?: Action[] };
+
+const ROLES: Record<string, Role> = {
+  PolicyException: 'exception',
+  GlobalContextEntry: 'part',
+  [SETTINGS_KIND]: 'setting',
+};
 
 const ACTIONS: Record<Enforcement, Action> = { audit: 'Audit', warn: 'Warn', deny: 'Deny' };
 
@@ -22,7 +28,7 @@ const DEFAULTS = {
 };
 
 export const importer: Importer = {
-  roleOf: ({ kind }) => (kind === 'PolicyException' ? 'exception' : kind === SETTINGS_KIND ? 'setting' : 'policy'),
+  roleOf: ({ kind }) => getOwn(ROLES, kind) ?? 'policy',
   paramsOf(object) {
     const home = homeOf(object as unknown as Document<unknown>);
     // What runs between requests reads the cluster in any case.

@@ -19,6 +19,7 @@ import { IMAGE_VALIDATING, loadImagePolicies } from './images/policy.ts';
 import { importer } from './importer.ts';
 import { dropEmptyBlocks, FREE_FORM, RULES_GROUP, RULES_SCHEMA, type RulesPolicy } from './rules/documents.ts';
 import { loadRuleException, RULE_EXCEPTION, type RuleException, type RuleExceptionSpec } from './rules/exceptions.ts';
+import { GLOBAL_ENTRY, loadGlobals } from './rules/globals.ts';
 import { loadSettings, SETTINGS, SETTINGS_KIND, type SettingsSpec } from './settings.ts';
 import { tests } from './tests/index.ts';
 
@@ -48,7 +49,7 @@ const FAMILIES: readonly Family[] = [
 
 /** Of the kinds that are no policies, by group and kind. */
 const OTHER_SCHEMAS: Record<string, Record<string, JsonSchema>> = {
-  [RULES_GROUP]: { PolicyException: RULE_EXCEPTION },
+  [RULES_GROUP]: { PolicyException: RULE_EXCEPTION, GlobalContextEntry: GLOBAL_ENTRY },
   [CEL_GROUP]: { PolicyException: CEL_EXCEPTION },
   [SETTINGS_GROUP]: { [SETTINGS_KIND]: SETTINGS },
 };
@@ -97,6 +98,10 @@ function loadDocuments(documents: readonly Source<PolicyDocument>[], given: Docu
   const context: PolicyContext = {
     ...given,
     used: new Set<KubernetesObject>(),
+    globals: loadGlobals(
+      sound.filter(({ value }) => value.kind === 'GlobalContextEntry'),
+      given,
+    ),
     celExceptions: exceptionsOf<CelExceptionSpec>(CEL_GROUP).map((source) => loadCelException(source, given)),
     exceptions: exceptionsOf<RuleExceptionSpec>(RULES_GROUP).map((source) => loadRuleException(source, given)),
   };
@@ -122,6 +127,7 @@ function loadDocuments(documents: readonly Source<PolicyDocument>[], given: Docu
   });
   return {
     policies: joinNamesakes(loaded),
+    exceptions: [...context.exceptions, ...context.celExceptions].map(({ declared }) => declared),
     uses: (object) => sound.length < documents.length || context.used.has(object),
   };
 }

@@ -5,6 +5,7 @@ declare module '../../codegen/run-time.generated.ts' {
 export interface RunTime {
   'lib/languages/kyverno/cel/autogen': typeof import('../../../lib/languages/kyverno/cel/autogen.ts');
   'lib/languages/kyverno/cel/functions': typeof import('../../../lib/languages/kyverno/cel/functions.ts');
+  'lib/languages/kyverno/cel/globals': typeof import('../../../lib/languages/kyverno/cel/globals.ts');
   'lib/languages/kyverno/cel/math': typeof import('../../../lib/languages/kyverno/cel/math.ts');
   'lib/languages/kyverno/cel/mutating': typeof import('../../../lib/languages/kyverno/cel/mutating.ts');
   'lib/languages/kyverno/cel/resources': typeof import('../../../lib/languages/kyverno/cel/resources.ts');
@@ -13,6 +14,7 @@ export interface RunTime {
   'lib/languages/kyverno/cel/validating': typeof import('../../../lib/languages/kyverno/cel/validating.ts');
   'lib/languages/kyverno/cel/yaml': typeof import('../../../lib/languages/kyverno/cel/yaml.ts');
   'lib/languages/kyverno/generation/policy': typeof import('../../../lib/languages/kyverno/generation/policy.ts');
+  'lib/languages/kyverno/generation/predecessor': typeof import('../../../lib/languages/kyverno/generation/predecessor.ts');
   'lib/languages/kyverno/generation/rule': typeof import('../../../lib/languages/kyverno/generation/rule.ts');
   'lib/languages/kyverno/images/attestors': typeof import('../../../lib/languages/kyverno/images/attestors.ts');
   'lib/languages/kyverno/images/data': typeof import('../../../lib/languages/kyverno/images/data.ts');

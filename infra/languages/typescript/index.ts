@@ -22,7 +22,7 @@ export const typescript: CodeLanguage = { claimsFile: (path) => /(?<!\.d)\.[cm]?
 
 /** Runs each file's top level, since only that tells what a file defines. */
 async function loadFiles(paths: readonly string[], { projectDir, diagnostics }: LoadContext): Promise<Loaded> {
-  const found: Required<Omit<Loaded, 'uses' | 'embeds'>> = { policies: [], authorizers: [], inputs: [] };
+  const found: Required<Omit<Loaded, 'uses' | 'embeds' | 'exceptions'>> = { policies: [], authorizers: [], inputs: [] };
   if (paths.length === 0) return found;
   const projectModule = `export default [${paths.map((path) => `() => import(${JSON.stringify(path)})`)}];`;
   const { code, sourceMap, inputs, imported } = await bundle({ projectDir, projectModule, sourceMap: true });

@@ -1,5 +1,14 @@
 export type Subject =
-  'configuration' | 'reader' | 'certificate' | 'build' | 'credential' | 'probe' | 'rollout' | 'relay' | 'region';
+  | 'configuration'
+  | 'reader'
+  | 'certificate'
+  | 'build'
+  | 'credential'
+  | 'probe'
+  | 'rollout'
+  | 'relay'
+  | 'region'
+  | 'generation';
 
 /** `skip` is for what cannot be seen from here. Every failure and warning names its fix. */
 export type Diagnosis = { subject: Subject; message: string } & (

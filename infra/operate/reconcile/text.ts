@@ -2,7 +2,7 @@ import type { PassEvent } from '../../../lib/background/generation/event.ts';
 import { describeObject } from '../../../lib/background/offline/object-name.ts';
 import { paint, printable } from '../../terminal/output.ts';
 
-const DONE = { create: 'created', update: 'updated', delete: 'deleted', patch: 'patched' };
+const DONE = { create: 'created', update: 'updated', delete: 'deleted', patch: 'patched', adopt: 'adopted' };
 
 export function formatEvent({ action, policy, object, trigger, withheld, cause, detail }: PassEvent): string {
   const [name, source] = [object, trigger].map((each) => each && describeObject(each));

@@ -1,9 +1,10 @@
 // The exceptions as a report shows them: the project's, and those that only a scan or the log still names.
 
-import type { Exception } from '../../../lib/fleet/definition.ts';
+import type { DeclaredException } from '../../../lib/fleet/definition.ts';
 import { holdsIn, policiesOf } from '../../../lib/fleet/exceptions.ts';
 import { matchesGlob } from '../../../lib/support/glob.ts';
 import { remembered } from '../../../lib/support/remembered.ts';
+import { declaredExceptions } from '../../project/declared-exceptions.ts';
 import type { Project } from '../../project/project.ts';
 import type { Audience } from './audience.ts';
 import type { ExceptionData, ExceptionScope, ReportData, StoredFinding } from './model/data.ts';
@@ -18,7 +19,7 @@ export function exceptionData(seen: Seen, project: Project | undefined, audience
   );
   const shown = new Set(seen.clusters.map(({ name }) => name));
   const namespaces = [...new Set([...seen.findings, ...seen.requests].flatMap(({ namespace }) => namespace ?? []))];
-  for (const exception of project?.fleet.value.exceptions ?? []) {
+  for (const exception of declaredExceptions(project)) {
     const { name, owner, reason, expires, users, names, checks, images, namespaces: patterns } = exception;
     const holding = (project?.fleet.value.clusters ?? [])
       .filter((each) => holdsIn(exception, each))
@@ -64,7 +65,7 @@ function policiesByException({ findings, requests }: Seen): Map<string, Set<stri
 function partFor(
   audience: Audience,
   whole: ExceptionData,
-  { name, namespaces: patterns }: Exception,
+  { name, namespaces: patterns }: DeclaredException,
   clusters: readonly string[],
   findings: readonly StoredFinding[],
 ): ExceptionData {

@@ -1,10 +1,11 @@
 // What today's project makes of yesterday's scans and log lines. Where it does not know a cluster, they stand as they are.
 
 import type { RecordedFinding } from '../../../lib/background/scan-record.ts';
-import type { Exception } from '../../../lib/fleet/definition.ts';
+import type { DeclaredException } from '../../../lib/fleet/definition.ts';
 import { holdsIn, isExpired, policiesOf } from '../../../lib/fleet/exceptions.ts';
 import { matchesGlob } from '../../../lib/support/glob.ts';
 import { appliesTo } from '../../project/configured-policies.ts';
+import { declaredExceptions } from '../../project/declared-exceptions.ts';
 import type { Project } from '../../project/project.ts';
 
 interface Excused {
@@ -26,7 +27,7 @@ export function rulesOf(project: Project | undefined, now: Date): ProjectRules {
   const denies = ({ settings }: (typeof policies)[number]): boolean => (settings.enforcement ?? 'deny') === 'deny';
   const lenient = new Set(policies.filter((each) => !denies(each)).map(({ policy }) => policy.name));
   const clusters = new Map(project?.fleet.value.clusters.map((cluster) => [cluster.name, cluster]));
-  const exceptions = new Map(project?.fleet.value.exceptions?.map((exception) => [exception.name, exception]));
+  const exceptions = new Map(declaredExceptions(project).map((exception) => [exception.name, exception]));
   return {
     mayDeny(clusterName, name) {
       const cluster = clusters.get(clusterName);
@@ -48,7 +49,7 @@ export function rulesOf(project: Project | undefined, now: Date): ProjectRules {
   };
 }
 
-function mayCover(exception: Exception, { policy, namespace, finding }: Excused): boolean {
+function mayCover(exception: DeclaredException, { policy, namespace, finding }: Excused): boolean {
   const { namespaces, workloads = [], names } = exception;
   if (!policiesOf(exception).includes(policy)) return false;
   if (namespaces && !(namespace && namespaces.some((pattern) => matchesGlob(pattern, namespace)))) return false;

@@ -5,6 +5,7 @@ import { type Labels, matchesSelector, NAMESPACE_NAME_LABEL } from '../../../lib
 import { digest } from '../../../lib/support/digest.ts';
 import type { Contact } from '../../languages/language.ts';
 import { homeOf, proposeExceptions } from '../../offline/proposal.ts';
+import { declaredExceptions } from '../../project/declared-exceptions.ts';
 import type { Project } from '../../project/project.ts';
 import type { Audience, NamespaceLabels } from './audience.ts';
 import { exceptionData } from './exception-data.ts';
@@ -150,7 +151,7 @@ function partOf(scan: ScanData, knowsNamespaces: boolean, ownPolicies: ReadonlyS
 function findingsOf(sources: ReportSources): StoredFinding[] {
   const { records, project, audience, now } = sources;
   const { stillExcuses } = rulesOf(project, now);
-  const owners = new Map(project?.fleet.value.exceptions?.map(({ name, owner }) => [name, owner]));
+  const owners = new Map(declaredExceptions(project).map(({ name, owner }) => [name, owner]));
   const takenNames = new Set(owners.keys());
   return records.flatMap(({ cluster, findings, labels }) => {
     const clusterLabels = project?.fleet.value.clusters.find(({ name }) => name === cluster)?.labels ?? labels;

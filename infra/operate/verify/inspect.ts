@@ -1,6 +1,6 @@
-// All that is attached to one image, and what each entry of verify-images makes of it.
+// All that is attached to one image, and what each policy that verifies images makes of it.
 
-import type { Cluster } from '../../../lib/fleet/definition.ts';
+import type { Cluster, PolicyWithSettings } from '../../../lib/fleet/definition.ts';
 import type { Fleet } from '../../../lib/fleet/fleet.ts';
 import { isImageError, isUnavailable } from '../../../lib/images/errors.ts';
 import { referenceOf } from '../../../lib/images/names.ts';
@@ -11,6 +11,8 @@ import type { Requirements } from '../../../lib/policies/verify-images.ts';
 import { formatPosition, UserError } from '../../input/diagnostics.ts';
 import { appliesTo } from '../../project/configured-policies.ts';
 import type { Project } from '../../project/project.ts';
+import type { Trial } from './as-pod.ts';
+import { problemsAsPod } from './as-pod.ts';
 
 export interface Attached {
   kind: 'signature' | 'attestation';
@@ -29,7 +31,9 @@ export interface Seen {
 }
 
 export interface EntryVerdict extends Seen {
-  /** Its place in the fleet file. */
+  /** For a policy other than verify-images, which tells only its problems. */
+  policy?: string;
+  /** Its place in the fleet file, or else under policies/. */
   entry: string;
   /** Why the image does not pass. */
   problems: string[];
@@ -53,6 +57,7 @@ export async function inspectImage(
   project: Project,
   fleet: Fleet,
   cluster?: Cluster,
+  namespace = 'default',
 ): Promise<Inspection> {
   const images = new ScopedImages(project.registries.asUser(), TIME_MS);
   try {
@@ -73,6 +78,7 @@ export async function inspectImage(
         ...(await look(images, image, requirements.signers)),
       });
     }
+    entries.push(...(await otherVerdicts({ image: name, namespace, project, fleet }, cluster)));
     const verified = entries.length > 0 && entries.every(({ problems }) => problems.length === 0);
     return {
       image: name,
@@ -88,6 +94,43 @@ export async function inspectImage(
   } finally {
     images.close();
   }
+}
+
+/** One for each different answer that a policy gives in the clusters. */
+async function otherVerdicts(trial: Trial, only: Cluster | undefined): Promise<EntryVerdict[]> {
+  const { project, fleet } = trial;
+  const all = project.policies.map((configured, i) => ({
+    configured,
+    running: fleet.definition.policies[i] as PolicyWithSettings,
+  }));
+  const verifying = all.filter(
+    ({ configured, running }) =>
+      configured.instance.traits.calls?.includes('signatures') && !('requirements' in running.policy),
+  );
+  const asked = new Set<string>();
+  const verdicts = new Map<string, EntryVerdict>();
+  for (const cluster of only ? [only] : project.fleet.value.clusters) {
+    for (const { configured } of verifying.filter((each) => appliesTo(each.configured, cluster))) {
+      const own = all.filter(
+        (each) =>
+          each.configured.policy === configured.policy &&
+          each.configured.instance.traits.calls?.length &&
+          appliesTo(each.configured, cluster),
+      );
+      const key = String(own.map((each) => all.indexOf(each)));
+      if (asked.has(key)) continue;
+      asked.add(key);
+      const problems = await problemsAsPod(
+        own.map(({ running }) => running),
+        cluster,
+        trial,
+      );
+      const at = configured.instance.at ?? configured.at;
+      const verdict = { policy: configured.policy.name, entry: at ? formatPosition(at) : '', found: [], notes: [] };
+      if (problems) verdicts.set(JSON.stringify([verdict, problems]), { ...verdict, problems });
+    }
+  }
+  return [...verdicts.values()];
 }
 
 /** Asks for more than a policy would: every attestation, and the names of strangers. */

@@ -2,11 +2,16 @@ import type { Inspection, Seen } from './inspect.ts';
 
 export function formatInspection({ image, digest, entries, unjudged }: Inspection): string {
   const lines = [image, `  digest ${digest}`];
-  for (const { entry, problems, ...seen } of entries) {
-    lines.push('', `verify-images at ${entry}`, ...seenLines(seen));
-    lines.push(...(problems.length > 0 ? problems.map((problem) => `  REFUSED: the image ${problem}`) : ['  PASSES']));
+  for (const { policy, entry, problems, ...seen } of entries) {
+    lines.push('', `${policy ?? 'verify-images'} at ${entry}`, ...(policy ? [] : seenLines(seen)));
+    lines.push(
+      ...(problems.length > 0
+        ? problems.map((problem) => `  REFUSED: ${policy ? '' : 'the image '}${problem}`)
+        : ['  PASSES']),
+    );
   }
-  if (unjudged) lines.push(...seenLines(unjudged), '', 'No entry of verify-images judges this image.');
+  if (unjudged)
+    lines.push(...seenLines(unjudged), '', 'No entry of verify-images judges this image, and no other policy does.');
   // A stranger chose some of this text, and must not steer the terminal with it.
   return lines.map((line) => line.replace(/\p{Cc}/gu, ' ')).join('\n');
 }

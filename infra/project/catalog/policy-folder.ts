@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
+import type { DeclaredException } from '../../../lib/fleet/definition.ts';
 import type { Diagnostics } from '../../input/diagnostics.ts';
 import { filesRead, isManifestFile, listFiles } from '../../input/files.ts';
 import type { Source } from '../../input/source.ts';
@@ -17,6 +18,7 @@ export interface PolicyFolder {
   /** The project's own policies and the built-ins, by name. */
   catalog: Map<string, CatalogPolicy>;
   authorizers: CustomAuthorizer[];
+  exceptions: DeclaredException[];
   crds: unknown[];
   inputs: string[];
 }
@@ -81,6 +83,7 @@ export async function readPolicyFolder(
   return {
     catalog: catalogOf(own, clusters),
     authorizers: loaded.flatMap(({ authorizers }) => authorizers ?? []),
+    exceptions: loaded.flatMap(({ exceptions }) => exceptions ?? []),
     crds: documents.crds,
     inputs,
   };

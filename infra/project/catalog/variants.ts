@@ -62,6 +62,9 @@ export async function loadVariants(
   const isSound = views.every(({ diagnostics }) => diagnostics.all.every(({ severity }) => severity !== 'error'));
   return {
     policies: isSound ? sharePolicies(views, loaded, clusters) : [],
+    exceptions: loaded.flatMap(({ exceptions = [] }, i) =>
+      exceptions.map((each) => ({ ...each, clusters: views[i]?.clusters })),
+    ),
     uses: (object: KubernetesObject) => loaded.some(({ uses }) => uses?.(object)),
     embeds: (path) => loaded.some(({ embeds }) => embeds?.(path)),
   };

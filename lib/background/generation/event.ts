@@ -7,7 +7,7 @@ export interface PassEvent {
    * `conflict` is someone else's object where ours should be, or two triggers that disagree. `missing` is a source that
    * is not there to copy. `unproved` is an object that would be deleted if its marks were believed.
    */
-  action: 'create' | 'update' | 'delete' | 'patch' | 'conflict' | 'missing' | 'unproved' | 'error';
+  action: 'create' | 'update' | 'delete' | 'patch' | 'adopt' | 'conflict' | 'missing' | 'unproved' | 'error';
   policy: string;
   object?: ObjectName;
   trigger?: ObjectName;

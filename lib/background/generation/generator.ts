@@ -21,6 +21,7 @@ export interface GeneratorSettings {
   only?: marks.Reference;
   /** The project is the whole truth, so what a policy made before it went may pass to one that wants it. */
   inherits?: boolean;
+  adopts?: boolean;
   report(event: PassEvent): void;
   mustPause?(): boolean;
 }
@@ -53,6 +54,8 @@ export class Generator {
   readonly #asked = new Map<string | undefined, string | undefined>();
   readonly #wanted = new Map<string, Settled>();
   readonly #released = new Set<Entry>();
+  /** What its predecessor seems to have made, when it adopts. */
+  #adoptable: KubernetesObject[] = [];
 
   private constructor(own: InForce, settings: GeneratorSettings, ledger: Ledger, inventory: Inventory | undefined) {
     this.#own = own;
@@ -75,6 +78,7 @@ export class Generator {
       const claims = objects.filter((object) => !inventory?.find(object)?.isProved && marks.claimOf(object));
       for (const object of claims) generator.#claims.set(object.metadata.uid, marks.outlineOf(object));
     }
+    if (settings.adopts) generator.#adoptable = await own.predecessorsObjects();
     return generator;
   }
 
@@ -89,7 +93,7 @@ export class Generator {
     this.pass(trigger);
     const subject = { trigger: nameOf(trigger.object) };
     await this.#attempt(subject, () => this.#own.awaitDeletion(trigger));
-    await this.#attempt(subject, () => this.#reconcile(trigger));
+    await this.#attempt(subject, async () => (await this.#adopt(trigger)) || this.#reconcile(trigger));
   }
 
   /** Deletes what no trigger wants any more. Only once every trigger, or the only one, has been visited. */
@@ -153,6 +157,41 @@ export class Generator {
       (namespace && !(await client.get({ apiVersion: 'v1', kind: 'Namespace' }, { name: namespace })))
     )
       this.#ledger.keepLastSeen(object, undefined);
+  }
+
+  /**
+   * Takes in what the predecessor made for this trigger, however old that is, and only where the policy would make it.
+   * True when the trigger then needs nothing more.
+   */
+  async #adopt(trigger: Trigger): Promise<boolean> {
+    const { generation, settings } = this.#own;
+    const { predecessor, repeats, existing } = generation;
+    const inventory = this.#inventory;
+    const places = this.#adoptable.filter((object) => predecessor?.madeFor(object, trigger.object)).map(marks.placeOf);
+    if (!predecessor || !inventory || inventory.isForbidden || places.length === 0) return false;
+    const wants = await this.#own.wants(trigger, { asIfNew: true });
+    let isAnyOurs = false;
+    for (const place of places) {
+      const desired = wants?.desired.get(place);
+      const stored = desired && (await this.#stored.whole(desired.type, place));
+      if (!desired || !stored) continue;
+      const subject = { trigger: nameOf(trigger.object), object: nameOf(stored) };
+      const isNew = !inventory.find(stored);
+      if (isNew && !(await this.#mayTakeOver(stored, trigger, subject))) continue;
+      isAnyOurs = true;
+      inventory.want(inventory.own(stored), textOf(trigger));
+      // It is ours before its marks go, so that it is never nobody's. With them, the predecessor could still delete it.
+      await inventory.save();
+      const labels = Object.fromEntries(predecessor.marksOn(stored).map((key) => [key, null]));
+      const change = { metadata: { resourceVersion: stored.metadata.resourceVersion, labels } };
+      if (settings.mayWrite)
+        this.#stored.add([await settings.client.patch('merge', desired.type, stored.metadata, change)], 0);
+      if (isNew) this.#reportWrite('adopt', subject);
+    }
+    // The predecessor has acted once for it, and what has been deleted since stays so.
+    const isDone = isAnyOurs && repeats !== 'always' && !existing;
+    if (isDone) this.#ledger.record(trigger.object, this.#own.versionOf(trigger));
+    return isDone;
   }
 
   /** False when some of the trigger's work is still to do. */
@@ -225,7 +264,7 @@ export class Generator {
     if (!settled) {
       settled = { content: desired.content, trigger: nameOf(trigger.object), isThere: false };
       this.#wanted.set(place, settled);
-      await this.#settle(settled, desired, textOf(trigger), subject);
+      await this.#settle(settled, desired, trigger, subject);
     }
     if (settled.entry) this.#inventory?.want(settled.entry, textOf(trigger));
     if (settled.content === desired.content) return settled.isThere;
@@ -235,7 +274,8 @@ export class Generator {
   }
 
   /** Makes or repairs the object, and says in `settled` how far that came. */
-  async #settle(settled: Settled, desired: Desired, text: string, subject: Subject): Promise<void> {
+  async #settle(settled: Settled, desired: Desired, trigger: Trigger, subject: Subject): Promise<void> {
+    const text = textOf(trigger);
     const { client, now, mayWrite } = this.#own.settings;
     const inventory = this.#inventory as Inventory;
     const fieldManager = marks.managerOf(this.#own.key);
@@ -250,7 +290,7 @@ export class Generator {
       settled.isThere = true;
       return;
     }
-    if (!inventory.find(stored) && !(await this.#mayTakeOver(stored, subject))) return;
+    if (!inventory.find(stored) && !(await this.#mayTakeOver(stored, trigger, subject))) return;
     const entry = inventory.own(stored);
     settled.entry = entry;
     inventory.want(entry, text);
@@ -273,12 +313,17 @@ export class Generator {
   }
 
   /** Alone decides whether an object that it did not make becomes its own. Reports one that does not. */
-  async #mayTakeOver(stored: KubernetesObject, subject: Subject): Promise<boolean> {
+  async #mayTakeOver(stored: KubernetesObject, trigger: Trigger, subject: Subject): Promise<boolean> {
     const other = await this.#own.inventoryWith(stored);
     const entry = other?.find(stored);
     const maker = other && this.#own.settings.peers.get(other.key);
     if (entry && (maker ? await hasLetGo(maker, entry) : this.#settings.inherits)) return true;
-    const cause = other ? 'another policy or rule generated it' : 'it was not generated here';
+    const isPredecessors = !other && this.#own.generation.predecessor?.madeFor(stored, trigger.object);
+    if (isPredecessors && this.#settings.adopts) return true;
+    const foreign = isPredecessors
+      ? 'another engine generated it: run "pratique reconcile --adopt"'
+      : 'it was not generated here';
+    const cause = other ? 'another policy or rule generated it' : foreign;
     this.#report({ action: 'conflict', ...subject, cause });
     return false;
   }

@@ -2,7 +2,7 @@
 // Nothing here changes a generated object, so a pass may ask it of any generation at any time.
 
 import { hasStatus } from '../../cluster/answers.ts';
-import type { KubernetesClient, ServedType } from '../../cluster/client.ts';
+import type { KubernetesClient, Page, ServedType } from '../../cluster/client.ts';
 import { LiveState } from '../../cluster/live.ts';
 import type { StateSource } from '../../cluster/state.ts';
 import type { Exception } from '../../fleet/definition.ts';
@@ -104,12 +104,28 @@ export class InForce {
   });
 
   /** The objects with its label, whoever put that there. With `trigger`, those that also have that one's. */
-  async *labelled(trigger?: marks.Reference): AsyncGenerator<{ objects: KubernetesObject[]; bytes: number }> {
-    const { client } = this.settings;
-    const matchLabels = {
+  labelled(trigger?: marks.Reference): AsyncGenerator<Page> {
+    return this.#having({
       [marks.GENERATION_LABEL]: this.key,
       ...(trigger && { [marks.TRIGGER_LABEL]: marks.triggerDigest(trigger) }),
-    };
+    });
+  }
+
+  /** The objects that say that another engine made them for a policy of this name, without their bodies. */
+  async predecessorsObjects(): Promise<KubernetesObject[]> {
+    const { predecessor } = this.generation;
+    const found: KubernetesObject[] = [];
+    for await (const { objects } of predecessor ? this.#having(predecessor.labels) : []) {
+      for (const { apiVersion, kind, metadata } of objects) {
+        const { name, namespace, uid, labels } = metadata;
+        found.push({ apiVersion, kind, metadata: { name, namespace, uid, labels } });
+      }
+    }
+    return found;
+  }
+
+  async *#having(matchLabels: Record<string, string>): AsyncGenerator<Page> {
+    const { client } = this.settings;
     for (const need of this.generation.writes.filter(({ effect }) => effect !== 'patch')) {
       const type = await (need.effect === 'own' ? servedType(need, client) : client.typeOf(need));
       try {
@@ -204,9 +220,9 @@ export class InForce {
   }
 
   /** Undefined for a trigger that is left alone, which gets nothing and loses nothing. */
-  async wants(trigger: Trigger): Promise<Wants | undefined> {
+  async wants(trigger: Trigger, { asIfNew = false } = {}): Promise<Wants | undefined> {
     const { planned, client, cluster, now } = this.settings;
-    const operations = await this.#operationsOn(trigger).catch(this.#noteFailure);
+    const operations = await this.#operationsOn(trigger, asIfNew).catch(this.#noteFailure);
     if (!operations) return undefined;
     const requests = operations.map((operation) => requestOn(trigger.object, trigger.type, operation));
     const sources = [trigger.object];
@@ -228,7 +244,7 @@ export class InForce {
   }
 
   /** The requests that a stored trigger can stand for, unless it is left alone. */
-  async #operationsOn(trigger: Trigger): Promise<Operation[] | undefined> {
+  async #operationsOn(trigger: Trigger, asIfNew: boolean): Promise<Operation[] | undefined> {
     const { cluster, exceptions, now } = this.settings;
     const { object, type } = trigger;
     const request = requestOn(object, type, trigger.isDeleted ? 'DELETE' : 'CREATE');
@@ -239,6 +255,7 @@ export class InForce {
     if (isSpared) return undefined;
     if (trigger.isDeleted) return ['DELETE'];
     if (await this.#isGenerated(trigger)) return undefined;
+    if (asIfNew) return ['CREATE', 'UPDATE'];
     const { existing, repeats } = this.generation;
     const ledger = await this.ledger();
     if (ledger.doneWith(object) !== undefined)

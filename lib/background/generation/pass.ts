@@ -32,6 +32,8 @@ export interface PassSettings {
   cluster: Cluster;
   now: Date;
   dryRun?: boolean;
+  /** Takes over what the engine that a policy was written for has generated. Only a person asks for this. */
+  adopts?: boolean;
   /** Only this trigger, which is read anew. */
   only?: Reference;
   report(event: PassEvent): void;

@@ -2,7 +2,9 @@
 
 import type { Json, JsonObject } from '../../json/json.ts';
 import type { AdmissionRequest } from '../../kubernetes/request.ts';
-import type { Context, ValidatingPolicy, Violation } from '../../policy/policy.ts';
+import type { KubernetesObject } from '../../kubernetes/types.ts';
+import type { Needs } from '../../policy/needs.ts';
+import type { Context, PureMutator, ValidatingPolicy, Violation } from '../../policy/policy.ts';
 import { Reads, settle } from '../../policy/reads.ts';
 
 export type Roles = {
@@ -29,12 +31,18 @@ export interface TestOverrides {
   auditsExistingViolations: boolean;
 }
 
-export type RuleContext = Context & Partial<Readonly<TestOverrides>>;
+export interface RuleContext extends Context, Partial<Readonly<TestOverrides>> {
+  /** At admission and in scans: what the policy finds or changes from here on is logged under this name, and has no effect. */
+  excuse?(exception: string): void;
+}
 
 export interface Review {
   request: AdmissionRequest;
   context: RuleContext;
   reads: Reads;
+  /** The names of the PolicyExceptions that have covered it so far. */
+  covering?: Set<string>;
+  ignoresExceptions?: boolean;
 }
 
 /** Runs `work` again after each read that it has to wait for. */
@@ -54,8 +62,37 @@ export interface Validity {
   expires?: number;
 }
 
-export function isValid({ expires }: Validity, context: RuleContext): boolean {
-  return expires === undefined || context.now.getTime() < expires;
+export function isValid({ expires }: Validity, { context, ignoresExceptions }: Review): boolean {
+  return !ignoresExceptions && (expires === undefined || context.now.getTime() < expires);
+}
+
+export function noteExceptions(exceptions: readonly Validity[], { context, covering }: Review): void {
+  if (exceptions.length > 0) context.annotate('exception', exceptions.map(({ name }) => name).join(', '));
+  for (const { name } of exceptions) covering?.add(name);
+}
+
+/** Where exceptions have left `work` with nothing, gives what it would have made without them, and marks that as excused. */
+export function excusing<T>(review: Review, work: (review: Review) => T, isNothing: (result: T) => boolean): T {
+  const covering = new Set<string>();
+  const result = work({ ...review, covering });
+  const [name] = covering;
+  if (name === undefined || !review.context.excuse || !isNothing(result)) return result;
+  review.context.excuse(name);
+  return work({ ...review, ignoresExceptions: true });
+}
+
+/** A registry is not asked about what is excused, since its being out of reach may be the very reason. */
+export const UNASKED: Violation[] = [{ message: 'its images were not checked' }];
+
+/** For a mutation. One that asks a registry is not run again. */
+export function mutateExcusing(
+  { calls }: Pick<Needs, 'calls'>,
+  mutate: (review: Review) => KubernetesObject,
+): PureMutator['mutate'] {
+  return (request, context) =>
+    settleReview(request, context, (review) =>
+      calls?.length ? mutate(review) : excusing(review, mutate, (object) => object === request.object),
+    );
 }
 
 export interface ContainerViolation extends Violation {
@@ -76,9 +113,12 @@ export function judging(
   judge: (review: Review) => Verdict,
 ): ValidatingPolicy & Judging {
   const violations = (verdict: Verdict): Violation[] => (typeof verdict === 'string' ? [] : verdict);
+  const find = (review: Review): Violation[] =>
+    review.ignoresExceptions && traits.calls?.length ? UNASKED : violations(judge(review));
   return {
     ...traits,
-    validate: (request, context) => settleReview(request, context, (review) => violations(judge(review))),
+    validate: (request, context) =>
+      settleReview(request, context, (review) => excusing(review, find, (found) => found.length === 0)),
     verdictOn: (request, context) => settleReview(request, context, judge),
   };
 }

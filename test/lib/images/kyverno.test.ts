@@ -4,7 +4,10 @@ import assert from 'node:assert/strict';
 import { createPublicKey, X509Certificate } from 'node:crypto';
 import { after, describe, test } from 'node:test';
 import jsonPatch from 'fast-json-patch';
+import { inspectImage } from '../../../infra/operate/verify/inspect.ts';
+import { instantiate } from '../../../infra/project/instantiate.ts';
 import { fixture, IDENTITY, ISSUER, podWith, SBOM, SLSA, startSignedRegistry } from '../../support/images.ts';
+import { resources, ruleException } from '../../support/kyverno.ts';
 import { workload } from '../../support/native.ts';
 import { reviewOf } from '../../support/reviews.ts';
 import { loadVerifier } from './harness.ts';
@@ -406,5 +409,34 @@ test('what cannot run fails the build, and says so', async () => {
   assert.deepEqual(
     project.warnings.map(({ message }) => message),
     ['these credentials are not used', 'anyone who can get a certificate passes this attestor'],
+  );
+});
+
+test("verify gives the verdict of Kyverno's rules, and an exception asks no registry", async () => {
+  const policy = {
+    ...verifying(by(key(GOOD)), { exclude: { any: [{ resources: { namespaces: ['open'] } }] } }),
+    metadata: { name: 'signed' },
+  };
+  const exception = ruleException('down', 'signed', ['*'], { match: resources({ namespaces: ['lab'] }) });
+  const { project, post } = await loadVerifier(
+    { registries: [{ host, insecure: true }] },
+    { 'all.yaml': [policy, exception] },
+  );
+  const { fleet } = await instantiate(project);
+  const verdict = async (name, namespace = undefined) => {
+    const { verified, entries } = await inspectImage(tagged(name), project, fleet, undefined, namespace);
+    return [verified, entries.map(({ policy, problems }) => [policy, problems.length > 0])];
+  };
+  assert.deepEqual(await verdict('bundle-signed'), [true, [['signed', false]]]);
+  assert.deepEqual(await verdict('bundle-unsigned'), [false, [['signed', true]]]);
+  assert.deepEqual(await verdict('bundle-unsigned', 'open'), [false, []]);
+  const unreachable = podWith(`${host}/down/app:1`);
+  const { response, log } = await post(
+    '/validate/test',
+    reviewOf({ ...unreachable, metadata: { name: 'a', namespace: 'lab' } }),
+  );
+  assert.deepEqual(
+    [response.allowed, log.policies.map(({ outcome, exception }) => [outcome, exception])],
+    [true, [['violation', 'down']]],
   );
 });

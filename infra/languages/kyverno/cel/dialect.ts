@@ -3,7 +3,7 @@
 import type { KindInfo } from '../../../../lib/kubernetes/registry/kinds.ts';
 import type { Needs } from '../../../../lib/policy/needs.ts';
 import type { Emit, Writable } from '../../../codegen/module-writer.ts';
-import { emitOwn } from '../../../codegen/module-writer.ts';
+import { emitList, emitOwn } from '../../../codegen/module-writer.ts';
 import type { Environment, Variable } from '../../cel/environment.ts';
 import { PATCHES } from '../../cel/library.ts';
 import { parse } from '../../cel/parse.ts';
@@ -11,6 +11,7 @@ import { dottedName, type Expr } from '../../cel/syntax.ts';
 import { DYN, parseType, typeCalled } from '../../cel/types.ts';
 import { adviseOnPatches, type PolicyFacts, requestEnvironment } from '../../native/environments.ts';
 import { type Dialect, namespaceReads } from '../../native/logic.ts';
+import type { Globals } from '../common/index.ts';
 import { typeOnly } from '../common/index.ts';
 import type { CelPolicySpec } from './documents.ts';
 import { CEL_LIBRARIES, LACKING } from './libraries.ts';
@@ -19,6 +20,7 @@ export interface CelSurroundings {
   kinds: readonly KindInfo[];
   /** A namespaced policy's own namespace. */
   home: string | undefined;
+  globals?: Globals;
   /** Is given what the calls of libraries need. */
   needs: Partial<Needs>[];
   /** Further fields of the Logic. */
@@ -29,7 +31,11 @@ export function celDialect(
   spec: Pick<CelPolicySpec, 'evaluation' | 'variables'>,
   surroundings: CelSurroundings,
 ): Dialect {
-  const { home, needs, fields } = surroundings;
+  const { home, needs, fields, globals: known = [] } = surroundings;
+  const globals: Emit = (module) => {
+    const read = [...known].filter(([, entry]) => needs.includes(entry.needs));
+    return `new Map(${emitList(read.map(([name, { emit }]) => emitList([name, emit])))(module)})`;
+  };
   const types: Emit = (module) => module.data(needs.flatMap(({ reads = [] }) => reads).map(typeOnly));
   return {
     environment: (_, facts) => environmentOf(spec, facts, surroundings),
@@ -38,7 +44,7 @@ export function celDialect(
       'lib/languages/native/apply-configuration',
       spec.evaluation?.useServerSideApply ? 'applyServerSide' : 'applyDespiteDuplicates',
     ),
-    fields: { anyMessage: true, home, types, ...fields },
+    fields: { anyMessage: true, home, types, globals: surroundings.globals?.size ? globals : undefined, ...fields },
   };
 }
 
@@ -47,7 +53,7 @@ const REQUEST = 'kubernetes.AdmissionRequest';
 function environmentOf(
   spec: Pick<CelPolicySpec, 'variables'>,
   facts: PolicyFacts,
-  { kinds, home, needs }: CelSurroundings,
+  { kinds, home, needs, globals }: CelSurroundings,
 ): Environment {
   const { variables, structs = [] } = requestEnvironment(facts.variables);
   variables.set('exceptions', { type: typeCalled('kyverno.exceptions') });
@@ -71,7 +77,9 @@ function environmentOf(
       const library =
         CEL_LIBRARIES[libraries.findIndex((functions) => functions().get(overload.name)?.includes(overload))];
       if (library?.needsOf)
-        needs.push(library.needsOf({ export: overload.export, args, at, kinds, resolve: (expr) => resolve(expr) }));
+        needs.push(
+          library.needsOf({ export: overload.export, args, at, kinds, globals, resolve: (expr) => resolve(expr) }),
+        );
     },
   };
 }

@@ -1,6 +1,7 @@
 // The PolicyException of policies.kyverno.io, which names policies of the CEL kinds.
 
 import type { StateNeed } from '../../../../lib/cluster/state.ts';
+import type { DeclaredException } from '../../../../lib/fleet/definition.ts';
 import type { JsonSchema } from '../../../../lib/policy/policy.ts';
 import { type Emit, emitCallOf, emitRecord } from '../../../codegen/module-writer.ts';
 import { anyMapping, anyText, exactly, listOf, text, texts } from '../../../input/schema-parts.ts';
@@ -9,7 +10,8 @@ import type { Document, PolicySpec } from '../../../kubernetes/admission-policy.
 import type { DocumentContext } from '../../language.ts';
 import { documentWith, policyKeys } from '../../native/documents.ts';
 import { compileLogic, type Dialect } from '../../native/logic.ts';
-import { expiryOf, warnOfOpenScope } from '../common/index.ts';
+import type { Globals } from '../common/index.ts';
+import { declaredAs, expiryOf, warnOfOpenScope } from '../common/index.ts';
 import { asPolicySpec } from '../rules/cel.ts';
 import { type CelSurroundings, celDialect } from './dialect.ts';
 
@@ -38,6 +40,7 @@ export const CEL_EXCEPTION: JsonSchema = documentWith(
 export interface CelException {
   source: Source<Document<CelExceptionSpec>>;
   reads: StateNeed[];
+  declared: DeclaredException;
   /** Writes the run time's CelException. */
   emit: Emit;
 }
@@ -45,6 +48,7 @@ export interface CelException {
 /** The surroundings of a policy of the CEL kinds. */
 export interface CelContext extends DocumentContext {
   celExceptions: readonly CelException[];
+  globals: Globals;
 }
 
 export function loadCelException(
@@ -62,14 +66,20 @@ export function loadCelException(
   };
   const conditions = asPolicySpec({ matchConditions }, spec, { matchConditions: ['matchConditions'] });
   const logic = compileLogic(conditions, dialect, undefined, diagnostics);
+  const expires = expiryOf(source, expiresAt, diagnostics);
+  const declared = declaredAs(
+    source.value,
+    source.value.spec.policyRefs.map(({ name }) => name),
+    expires,
+  );
   const emit = emitRecord({
     name: source.value.metadata.name,
-    expires: expiryOf(source, expiresAt, diagnostics),
+    expires,
     images,
     allowedValues,
     logic: emitCallOf(logic.emit),
   });
-  return { source, reads: [...logic.reads, ...reached.flatMap(({ reads = [] }) => reads)], emit };
+  return { source, declared, reads: [...logic.reads, ...reached.flatMap(({ reads = [] }) => reads)], emit };
 }
 
 export function exceptionsOf({ kind, metadata }: Document<unknown>, all: readonly CelException[]): CelException[] {

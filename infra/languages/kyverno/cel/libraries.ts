@@ -8,6 +8,7 @@ import { each } from '../../../codegen/run-time.ts';
 import { defineLibrary, type Library } from '../../cel/library.ts';
 import { CompileError, type Expr } from '../../cel/syntax.ts';
 import { findKind } from '../../native/schemas.ts';
+import type { Globals } from '../common/index.ts';
 import { NAME_THE_PLURAL, typeOfResource } from '../common/index.ts';
 
 /** A call, with its receiver first among the arguments. */
@@ -17,6 +18,7 @@ interface CallSite {
   args: Expr[];
   at: number;
   kinds: readonly KindInfo[];
+  globals?: Globals;
   /** What an expression stands for, through any of the policy's variables. */
   resolve(expr: Expr): Expr;
 }
@@ -39,6 +41,11 @@ const prefixed = <Prefix extends string, Text extends string>(
 
 function resourceFunctions(namespace: ', string' | ''): Library {
   return defineLibrary('lib/languages/kyverno', {
+    // A name belongs to one library, so those of `globalContext` stand here.
+    'cel/globals': each('Get get', (name) => [
+      `kyverno.globalContext_library ${name}(string): dyn = getGlobal`,
+      `kyverno.globalContext_library ${name}(string, string): dyn = getGlobal`,
+    ]),
     'cel/resources': [
       ...each('ToGVR toGVR', (name) => `kyverno.resource_library ${name}(string, string): kyverno.gvr = toGvr`),
       ...each('string,string kyverno.gvr', (type) => [
@@ -119,8 +126,9 @@ export const CEL_LIBRARIES: readonly CelLibrary[] = [
     handle: 'resource',
     functions: resourceFunctions(', string'),
     namespaced: resourceFunctions(''),
-    needsOf: resourceNeeds,
+    needsOf: (site) => (site.export === 'getGlobal' ? globalNeeds(site) : resourceNeeds(site)),
   },
+  { handle: 'globalContext', functions: defineLibrary('lib/languages/kyverno', {}) },
   {
     handle: 'image',
     functions: defineLibrary('lib/languages/kyverno', {
@@ -135,7 +143,6 @@ export const CEL_LIBRARIES: readonly CelLibrary[] = [
 
 /** By a pattern for the name: the way out. */
 export const LACKING: [RegExp, string][] = [
-  [/^globalContext\b/i, "read the same objects with resource.Get or resource.List, which the cluster's state caches"],
   [
     /^(http|gzip|compress|decompress|proto)\b/i,
     "that is one of Kyverno's own CEL libraries, which Pratique lacks: write this policy in TypeScript",
@@ -170,4 +177,16 @@ function resourceNeeds({ export: verb, args, at, kinds, resolve }: CallSite): Pa
     purpose: verb === 'get' ? 'resource.Get' : 'resource.List',
   };
   return { reads: [need] };
+}
+
+function globalNeeds({ args, at, globals, resolve }: CallSite): Partial<Needs> {
+  const parts = args
+    .slice(1)
+    .map(resolve)
+    .map((arg) => (arg.kind === 'literal' ? String(arg.value) : '?'));
+  const name = parts.filter(Boolean).join('.');
+  const entry = globals?.get(name);
+  if (entry) return entry.needs;
+  const help = 'put it under policies/, and name it and its projection with literals';
+  throw new CompileError(at, `no GlobalContextEntry that can run is named "${name}"`, help);
 }

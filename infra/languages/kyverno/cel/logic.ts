@@ -37,13 +37,13 @@ export interface CelLogic extends CompiledLogic {
 export function compileCelLogic(
   policy: Document<unknown>,
   spec: Source<CelPolicySpec>,
-  { kinds, diagnostics, celExceptions }: CelContext,
+  { kinds, diagnostics, celExceptions, globals }: CelContext,
   { schemas, needs = [], extend, mayCheckNothing, fields: own }: Additions,
 ): CelLogic {
   const exceptions = exceptionsOf(policy, celExceptions);
   needs.push(...exceptions.map(({ reads }) => ({ reads })));
   const fields = { ...own, exceptions: emitList(exceptions.map(({ emit }) => emit)) };
-  const dialect = celDialect(spec.value, { kinds, home: homeOf(policy), needs, fields });
+  const dialect = celDialect(spec.value, { kinds, home: homeOf(policy), needs, fields, globals });
   const environment = (role: ExpressionRole, facts: PolicyFacts, more = extend): Environment =>
     more ? more(dialect.environment(role, facts)) : dialect.environment(role, facts);
   const logic = compileLogic(spec, { ...dialect, environment, mayCheckNothing }, schemas, diagnostics);

@@ -1,9 +1,11 @@
 // What all of Kyverno's kinds of policy, and the PolicyExceptions of both API groups, have in common.
 
+import type { DeclaredException } from '../../../../lib/fleet/definition.ts';
 import { builtInKinds, type KindInfo } from '../../../../lib/kubernetes/registry/kinds.ts';
 import { groupOf, type ResourceType } from '../../../../lib/kubernetes/resources.ts';
 import { type LabelSelector, NAMESPACE_NAME_LABEL } from '../../../../lib/kubernetes/selector.ts';
 import { durationIn } from '../../../../lib/languages/jmespath/amounts.ts';
+import type { Needs } from '../../../../lib/policy/needs.ts';
 import { type Emit, emitCallOf, emitListed, type Writable } from '../../../codegen/module-writer.ts';
 import type { ExportOf, FileIn } from '../../../codegen/run-time.ts';
 import type { Diagnostics } from '../../../input/diagnostics.ts';
@@ -96,6 +98,24 @@ export function expiryOf(
   );
   return undefined;
 }
+
+export function declaredAs({ metadata }: Document<unknown>, policies: string[], expires?: number): DeclaredException {
+  const end =
+    expires === undefined
+      ? undefined
+      : new Date(expires).toISOString().replace(/(T00:00:00)?\.000Z$/, (_, midnight) => (midnight ? '' : 'Z'));
+  return { name: metadata.name, policies: [...new Set(policies)], expires: end };
+}
+
+/** A GlobalContextEntry, or one of its projections. */
+export interface GlobalEntry {
+  /** Writes a Template. */
+  emit: Emit;
+  needs: Partial<Needs>;
+}
+
+/** By `entry`, and by `entry.projection`. */
+export type Globals = ReadonlyMap<string, GlobalEntry>;
 
 export const typeOnly = ({ apiVersion, kind, resource }: ResourceType): ResourceType => ({
   apiVersion,

@@ -11,6 +11,7 @@ import type { ExportOf } from '../../../codegen/run-time.ts';
 import { type Diagnostics, didYouMean } from '../../../input/diagnostics.ts';
 import type { Source } from '../../../input/source.ts';
 import type { DocumentContext } from '../../language.ts';
+import type { Globals } from '../common/index.ts';
 import { emitCall } from '../common/index.ts';
 import type { Condition, Conditions, RuleSpec } from './documents.ts';
 import { compileText, compileValue } from './templates.ts';
@@ -23,6 +24,7 @@ export interface RuleCompiler extends DocumentContext {
   needs: Partial<Needs>[];
   /** The objects under policies/ that the policy has a use for. */
   used: Set<KubernetesObject>;
+  globals: Globals;
 }
 
 /** What a rule does in one phase, once it matches and its preconditions hold. */

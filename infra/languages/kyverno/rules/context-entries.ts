@@ -21,11 +21,7 @@ const ENTRY_TYPES: Record<string, EntryType> = {
   configMap,
   apiCall,
   imageRegistry,
-  globalReference(source, { diagnostics }) {
-    const help = "read the same objects with an apiCall, which the cluster's state caches";
-    diagnostics.error(source.atKey(), 'cannot run globalReference', help);
-    return undefined;
-  },
+  globalReference,
 };
 
 function compileContext(source: Source<ContextEntry[] | undefined>, compiler: RuleCompiler): Emit | undefined {
@@ -113,4 +109,23 @@ function imageRegistry(source: Source, { diagnostics, needs }: RuleCompiler): Em
   needs.push({ calls: ['registries'] });
   const transform = compileQuery(source.child('jmesPath'), diagnostics);
   return emitCall('images/data.imageRegistryEntry', compileText(source.child('reference'), diagnostics), transform);
+}
+
+const GLOBAL_REFERENCE = mapping({ name: text, jmesPath: anyText }, ['name']);
+
+function globalReference(source: Source, { diagnostics, needs, globals }: RuleCompiler): Emit | undefined {
+  if (!checkSchema<{ name: string }>(source, GLOBAL_REFERENCE, diagnostics)) return undefined;
+  const { name } = source.value;
+  const entry = globals.get(name);
+  if (!entry) {
+    const help = didYouMean(name, globals.keys()) ?? 'put it under policies/, and name it with no variable';
+    diagnostics.error(source.at('name'), `no GlobalContextEntry that can run is named "${name}"`, help);
+    return undefined;
+  }
+  needs.push(entry.needs);
+  return emitCall(
+    'rules/context-entries.apiCallEntry',
+    entry.emit,
+    compileQuery(source.child('jmesPath'), diagnostics),
+  );
 }

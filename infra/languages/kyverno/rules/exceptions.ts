@@ -1,5 +1,6 @@
 // The PolicyException of kyverno.io, which names rules of a ClusterPolicy or Policy.
 
+import type { DeclaredException } from '../../../../lib/fleet/definition.ts';
 import type { Waiver } from '../../../../lib/languages/kyverno/rules/checks.ts';
 import type { Filters } from '../../../../lib/languages/kyverno/rules/matching.ts';
 import type { JsonSchema } from '../../../../lib/policy/policy.ts';
@@ -9,7 +10,7 @@ import type { Source } from '../../../input/source.ts';
 import type { Document } from '../../../kubernetes/admission-policy.ts';
 import type { DocumentContext } from '../../language.ts';
 import { documentWith } from '../../native/documents.ts';
-import { expiryOf, warnOfOpenScope } from '../common/index.ts';
+import { declaredAs, expiryOf, warnOfOpenScope } from '../common/index.ts';
 import { compileConditions } from './compiler.ts';
 import { conditions, filters, type ResourceFilters, waivers } from './documents.ts';
 import { compileFilters, listOfFilters } from './matching.ts';
@@ -35,6 +36,7 @@ export const RULE_EXCEPTION: JsonSchema = documentWith(
 export interface RuleException {
   source: Source<Document<RuleExceptionSpec>>;
   match: Filters;
+  declared: DeclaredException;
   /** Writes the run time's RuleException. Its waivers count only for a `podSecurity` rule. */
   emit(withWaivers: boolean): Emit;
 }
@@ -69,5 +71,9 @@ export function loadRuleException(
   };
   const emit = (withWaivers: boolean): Emit =>
     emitRecord({ ...fields, waivers: withWaivers && spec.podSecurity?.length ? spec.podSecurity : undefined });
-  return { source, match, emit };
+  const policies = spec.exceptions.map(({ policyName }) => policyName.replace(/^.*\//, ''));
+  const lists = listOfFilters(match).map(({ namespaces }) => namespaces);
+  const isConfined = lists.length > 0 && lists.every((list) => list && !String(list).includes('?'));
+  const namespaces = isConfined ? (lists.flat() as string[]) : undefined;
+  return { source, match, emit, declared: { ...declaredAs(source.value, policies, expires), namespaces } };
 }

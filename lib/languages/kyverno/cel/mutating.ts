@@ -6,7 +6,7 @@ import { Fault } from '../../native/faults.ts';
 import { sparingJobTemplate, sparingPodSpec } from '../../native/fixed-fields.ts';
 import { applyMutation, type MutatingLogic } from '../../native/mutating.ts';
 import { evaluateAnnotations, meetsConditions, publishAnnotations } from '../../native/steps.ts';
-import { type Review, settleReview } from '../review.ts';
+import { mutateExcusing, type Review } from '../review.ts';
 import { mutateTemplate } from './autogen.ts';
 import { type CelException, coveringExceptions, type KyvernoLogic, KyvernoScope } from './scope.ts';
 
@@ -21,7 +21,7 @@ export function celMutatingPolicy(
   const logic = once(load);
   return {
     ...traits,
-    mutate: (request, context) => settleReview(request, context, (review) => mutateRequest(logic(), review, autogen)),
+    mutate: mutateExcusing(traits, (review) => mutateRequest(logic(), review, autogen)),
   };
 }
 

@@ -7,7 +7,8 @@ import type { Logic } from '../../native/scope.ts';
 import { Scope } from '../../native/scope.ts';
 import { type Annotation, evaluateAnnotations, meetsConditions, publishAnnotations } from '../../native/steps.ts';
 import type { Review } from '../review.ts';
-import { isValid, type Validity } from '../review.ts';
+import { isValid, noteExceptions, type Validity } from '../review.ts';
+import type { Template } from '../variables.ts';
 
 export interface CelException extends Validity {
   /** Its match conditions. */
@@ -23,6 +24,8 @@ export interface KyvernoLogic extends Logic {
   /** A namespaced policy's own namespace. */
   home?: string;
   exceptions: readonly CelException[];
+  /** The GlobalContextEntries that it reads. */
+  globals?: ReadonlyMap<string, Template>;
 }
 
 export class KyvernoScope extends Scope {
@@ -56,15 +59,14 @@ export function coveringExceptions(
   { exceptions, failurePolicy }: KyvernoLogic,
   review: Review,
 ): CelException[] | Fault | undefined {
-  const { context } = review;
   const covering: CelException[] = [];
   let fault: Fault | undefined;
-  for (const exception of exceptions.filter((each) => isValid(each, context))) {
+  for (const exception of exceptions.filter((each) => isValid(each, review))) {
     const meets = meetsConditions(exception.logic, new KyvernoScope(exception.logic, review, []));
     if (meets === true) covering.push(exception);
     else if (meets && failurePolicy === 'Fail') fault ??= meets;
   }
-  if (covering.length > 0) context.annotate('exception', covering.map(({ name }) => name).join(', '));
+  noteExceptions(covering, review);
   return covering.some(({ images, allowedValues }) => images.length + allowedValues.length === 0)
     ? undefined
     : (fault ?? covering);

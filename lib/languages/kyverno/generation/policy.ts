@@ -15,6 +15,7 @@ import { meetsConditions } from '../../native/steps.ts';
 import { JsonWriter } from '../../native/to-json.ts';
 import { type CelException, coveringExceptions, type Handle, type KyvernoLogic, KyvernoScope } from '../cel/scope.ts';
 import { readState } from '../state.ts';
+import { predecessorOf } from './predecessor.ts';
 import { generationOf, listState, placed } from './rule.ts';
 
 type Traits = Omit<Generation, 'generate'>;
@@ -86,7 +87,7 @@ function celGeneration<L extends KyvernoLogic>(
 }
 
 export function celGeneratingPolicy(traits: Traits, load: () => GeneratingLogic): Generation {
-  return celGeneration(traits, load, ({ generations }, scope) => {
+  return celGeneration({ ...traits, predecessor: predecessorOf(traits) }, load, ({ generations }, scope) => {
     for (const expression of generations) valueIn(scope, expression);
     return { objects: applied.get(scope) };
   });

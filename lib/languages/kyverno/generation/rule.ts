@@ -16,6 +16,7 @@ import type { Change } from '../rules/mutating.ts';
 import { enter, isMatched, type Rule, type Rules, rulesFor, waiversFor } from '../rules/rule.ts';
 import { checkNamespace, readState } from '../state.ts';
 import type { Template, Variables } from '../variables.ts';
+import { predecessorOf } from './predecessor.ts';
 
 export type Work = (variables: Variables) => Wanted;
 
@@ -55,7 +56,8 @@ export function generatingRule(traits: Omit<Generation, 'generate'>, load: () =>
       startMeter(context);
       return rulesFor(rules(), review).some((rule) => isMatched(rule, { review, selected: rules().selected }));
     });
-  return generationOf({ ...traits, selects }, rules, (loaded, review) => {
+  const predecessor = predecessorOf(traits, () => rules().rules.map(({ name }) => name));
+  return generationOf({ ...traits, selects, predecessor }, rules, (loaded, review) => {
     const candidate = { review, selected: loaded.selected };
     for (const rule of rulesFor(loaded, review)) {
       const variables = enter(rule, candidate);

@@ -19,7 +19,7 @@ import { meetsConditions } from '../../native/steps.ts';
 import { judge } from '../../native/validating.ts';
 import { mutateTemplate } from '../cel/autogen.ts';
 import { annotate, type CelException, coveringExceptions, type KyvernoLogic, KyvernoScope } from '../cel/scope.ts';
-import { type Review, settleReview } from '../review.ts';
+import { type Review, settleReview, UNASKED } from '../review.ts';
 import { type Attestor, anchorOf, type Identity, type Logs, matchesRegExp } from './attestors.ts';
 import { getMetadata } from './data.ts';
 import { type Findings, findingsOn, TOO_MANY } from './findings.ts';
@@ -235,7 +235,8 @@ export function imageValidation(traits: Omit<ValidatingPolicy, 'validate'>, load
     ...traits,
     async validate(request, context) {
       const policy = loaded();
-      const review = { request, context, reads: new Reads(context) };
+      const covering = new Set<string>();
+      const review: Review = { request, context, reads: new Reads(context), covering };
       const run = async (fresh: boolean): Promise<ValidationRun> =>
         settle(() => {
           const scope = enter(policy, review, fresh);
@@ -253,6 +254,11 @@ export function imageValidation(traits: Omit<ValidatingPolicy, 'validate'>, load
       );
 
       const { scope, first } = await running;
+      const [exception] = covering;
+      if (!scope && exception !== undefined && review.context.excuse) {
+        review.context.excuse(exception);
+        return UNASKED;
+      }
       if (!scope) return [];
       if (first || !isUnverified(scope)) return violationsOf(first, scope);
       // `required` is met by any policy's check, so the others get to start and to finish.

@@ -9,7 +9,7 @@ import { startMeter } from '../../jmespath/meter.ts';
 import { found } from '../../jmespath/operators.ts';
 import { sparingJobTemplate, sparingPodSpec } from '../../native/fixed-fields.ts';
 import type { Judging } from '../review.ts';
-import { type Review, settleReview } from '../review.ts';
+import { mutateExcusing, type Review, settleReview } from '../review.ts';
 import { isOwnedReplicaSet } from '../upkeep.ts';
 import type { Variables } from '../variables.ts';
 import type { Loop } from './checks.ts';
@@ -39,7 +39,7 @@ export function mutatingRule(
         const matches = (rule: MutateRule): boolean => isMatched(rule, { review, selected: instance().selected });
         return rulesFor(instance(), review).some(matches) ? 'skip' : 'none';
       }),
-    mutate: (request, context) => settleReview(request, context, (review) => mutateRequest(instance(), review)),
+    mutate: mutateExcusing(traits, (review) => mutateRequest(instance(), review)),
   };
 }
 

@@ -2,7 +2,7 @@
 
 import { attempt, EvaluationError } from '../../jmespath/meter.ts';
 import type { Review } from '../review.ts';
-import { isValid, type Validity } from '../review.ts';
+import { isValid, noteExceptions, type Validity } from '../review.ts';
 import { type ContextEntry, Variables } from '../variables.ts';
 import type { Waiver } from './checks.ts';
 import { type Conditions, conditionsMet } from './conditions.ts';
@@ -69,14 +69,14 @@ export function waiversFor(
   variables: Variables,
 ): readonly Waiver[] | undefined {
   if (!exceptions) return NO_WAIVERS;
-  const { context } = candidate.review;
+  const { review } = candidate;
   const covering = exceptions.filter(({ match, conditions, ...validity }) => {
-    if (!isValid(validity, context)) return false;
+    if (!isValid(validity, review)) return false;
     const met = attempt(
       () => matchesFilters(match, { ...candidate, forException: true }) && conditionsMet(conditions, variables),
     );
     return met && !(met instanceof EvaluationError);
   });
-  if (covering.length > 0) context.annotate('exception', covering.map(({ name }) => name).join(', '));
+  noteExceptions(covering, review);
   return covering.every(({ waivers }) => waivers) ? covering.flatMap(({ waivers }) => waivers ?? []) : undefined;
 }

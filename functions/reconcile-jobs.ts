@@ -22,6 +22,7 @@ import { surviveStrayErrors } from './stray-errors.ts';
 /** What the build hands to the function. Each map is by cluster name. */
 export interface Background {
   generations: Generations;
+  cleanups: Cleanups;
   writers: ReadonlyMap<string, ClientSettings>;
   repairMinutes: number;
   scans?: {
@@ -45,7 +46,7 @@ const CALL_TIMEOUT_MS = 30_000;
 /** `scopes` holds each cluster's `scopesDigest`. */
 export function createReconciler(
   fleet: Fleet,
-  { generations, writers, repairMinutes, scans }: Background,
+  { generations, cleanups, writers, repairMinutes, scans }: Background,
   scopes: Record<string, string>,
 ): Reconciler {
   if (process.env.AWS_LAMBDA_RUNTIME_API) surviveStrayErrors();
@@ -69,7 +70,10 @@ export function createReconciler(
     const settings = writers.get(cluster.name);
     if (!settings) return undefined;
     const report = ({ detail: _, ...event }: PassEvent): void =>
-      log({ ...job, resume: undefined, ...event }, { PolicyErrors: Number(event.action === 'error') });
+      log({ ...job, resume: undefined, ...event }, { PolicyErrors: Number(event.action === 'error' || event.action === 'halted') });
+    // First, since a cleanup cannot pause and go on as generation can.
+    if (job.task === 'generate' && !job.resume)
+      await runCleanups({ client: clientFor(settings), cleanups, cluster, now: new Date(), report, mustPause });
     const { unchanged, paused } = await runPass({
       generations,
       cluster,

@@ -31,7 +31,7 @@ async function build({ out, pack }: { out?: string; pack?: string }, command: Co
   if (unattended) printWarning(unattended, RUN_PASSES);
   const buildId = await (pack === undefined ? writeHandlers(project, out) : writePack(project, pack));
   if (pack === undefined) await printPrefilterNotes(project);
-  const built = [...project.policies, ...(pack === undefined ? project.generations : [])];
+  const built = [...project.policies, ...(pack === undefined ? [...project.generations, ...project.cleanups] : [])];
   const policies = new Set(built.map(({ policy }) => policy.name)).size;
   console.log(
     `build ${buildId}: ${plural(policies, 'policy', 'policies')} for ${plural(project.fleet.value.clusters.length, 'cluster')}`,

@@ -18,20 +18,24 @@ import {
   reportOn,
   withKubeconfigOptions,
 } from './cluster-options.ts';
-import { type Command, EXIT, projectOf } from './command.ts';
+import { type Command, EXIT, projectOf, wholeNumber } from './command.ts';
 
 interface Options extends ClusterOptions {
   output: 'text' | 'json';
   dryRun?: boolean;
   prune?: boolean;
   adopt?: boolean;
+  maxDeletions?: number;
+  ignoreSchedules?: boolean;
 }
 
 export function register(program: Command): void {
-  withKubeconfigOptions(program.command('reconcile').description('make and repair generated objects, in one pass'))
+  withKubeconfigOptions(program.command('reconcile').description('make and repair generated objects, and run cleanups, in one pass'))
     .option('--dry-run', 'say what would change, and write nothing')
     .option('--prune', 'also delete the objects of policies that the cluster no longer has')
     .option('--adopt', 'also take over what Kyverno generated for the same policy, rule and trigger')
+    .option('--max-deletions <count>', 'the most that cleanups may delete (default: as fleet.yaml says, or 100)', wholeNumber(0, 1_000_000))
+    .option('--ignore-schedules', 'run each cleanup now, whether or not it is due')
     .outputs('text', 'json')
     .examples('pratique reconcile --cluster prod-eu --dry-run', 'pratique reconcile -l env=prod --prune')
     .action(reconcile);
@@ -41,12 +45,15 @@ async function reconcile(options: Options, command: Command): Promise<void> {
   const project = await projectOf(command);
   const clusters = selectClusters(project.fleet, options);
   const generations = await instantiateGenerations(project);
-  await reportOn(clusters, options, 'Reconciling', (cluster) => reconcileOne(project, generations, cluster, options));
+  const own = project.cleanups.length > 0 ? await instantiateCleanups(project) : undefined;
+  const cleanups = own && { ...own, maxDeletions: options.maxDeletions ?? own.maxDeletions };
+  await reportOn(clusters, options, 'Reconciling', (cluster) => reconcileOne(project, generations, cleanups, cluster, options));
 }
 
 async function reconcileOne(
   project: Project,
   generations: Generations,
+  cleanups: Cleanups | undefined,
   cluster: ClusterEntry,
   options: Options,
 ): Promise<ClusterReport> {
@@ -65,10 +72,11 @@ async function reconcileOne(
   const asUserError = (error: unknown): never => {
     throw new UserError(`${description}: ${messageOf(error)}`);
   };
+  if (cleanups) await runCleanups({ ...pass, cleanups, ignoresSchedules: options.ignoreSchedules });
   const { unchanged } = await (options.prune ? prune : runPass)(pass).catch(asUserError);
 
   const errors = outcomes.filter(({ action }) => action === 'error');
-  const isShort = outcomes.some(({ action }) => action === 'conflict' || action === 'missing');
+  const isShort = outcomes.some(({ action }) => ['conflict', 'missing', 'halted'].includes(action));
   const reason = dryRun ? 'a dry run' : cluster.enforcement === 'audit' ? 'it is at audit' : undefined;
   const lines = outcomes.filter(({ action }) => action !== 'error').map(formatEvent);
   return {

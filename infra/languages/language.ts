@@ -100,7 +100,8 @@ export interface PolicyInstance {
   /** It applies only under a `policies:` entry, although others of its name need none. */
   listedOnly?: boolean;
   /** What the build needs to know without running it. */
-  traits: Pick<Policy | Generation, 'phase'> &
+  traits: Pick<Policy | Generation | Cleanup, 'phase'> &
+    Pick<Cleanup, 'label' | 'schedule'> &
     Pick<Policy, 'match' | 'paramsSchema' | 'anyKind' | 'checks'> &
     Partial<Pick<Generation, 'binding' | 'home' | 'repeats' | 'existing' | 'deletions'>> &
     Needs;
@@ -108,7 +109,7 @@ export interface PolicyInstance {
   enforcement?: Enforcement;
   /** It stands in for a Pod policy at the workloads that make Pods, unless an entry settles `workloads` itself. */
   autogen?: boolean;
-  /** Writes an expression for the Policy or Generation. */
+  /** Writes an expression for the Policy, Generation or Cleanup. */
   emit: Emit;
   /** When it may have something to say. Without one, every request that it matches calls. */
   prefilter?: Prefilter;

@@ -15,9 +15,18 @@ export function generationsIn({ generations }: Project, cluster: Cluster): Confi
   return generations.filter((configured) => appliesTo(configured, cluster));
 }
 
-/** Whether the reconcile function generates there. `pratique reconcile` needs no writer. */
+export function cleanupsIn({ cleanups }: Project, cluster: Cluster): ConfiguredPolicy[] {
+  return cleanups.filter((configured) => appliesTo(configured, cluster));
+}
+
+/** All that a pass runs there. */
+function passWorkIn(project: Project, cluster: Cluster): ConfiguredPolicy[] {
+  return [...generationsIn(project, cluster), ...cleanupsIn(project, cluster)];
+}
+
+/** Whether the reconcile function generates or cleans up there. `pratique reconcile` needs no writer. */
 export function isWritten(project: Project, cluster: Cluster): boolean {
-  return project.states.get(cluster.name)?.writer !== undefined && generationsIn(project, cluster).length > 0;
+  return project.states.get(cluster.name)?.writer !== undefined && passWorkIn(project, cluster).length > 0;
 }
 
 export function isScanned({ fleet, states }: Project, cluster: Cluster): boolean {
@@ -38,7 +47,7 @@ export const RUN_PASSES =
 /** The policies that act between requests in a cluster where nothing runs its passes. */
 export function unattendedIn(project: Project, cluster: Cluster): string[] {
   if (isWritten(project, cluster) || project.fleet.value.background?.runElsewhere?.includes(cluster.name)) return [];
-  return [...new Set(generationsIn(project, cluster).map(({ policy }) => policy.name))];
+  return [...new Set(passWorkIn(project, cluster).map(({ policy }) => policy.name))];
 }
 
 /** Undefined where all is attended to. */
@@ -50,7 +59,7 @@ export function unattendedNote(
   const policies = [...new Set(left.flatMap((cluster) => unattendedIn(project, cluster)))];
   const names = left.map(({ name }) => `"${name}"`).join(', ');
   return left.length > 0
-    ? `nothing is generated in ${names} until "pratique reconcile" runs (${firstFew(policies)})`
+    ? `nothing is generated or cleaned up in ${names} until "pratique reconcile" runs (${firstFew(policies)})`
     : undefined;
 }
 
@@ -64,6 +73,16 @@ export function emitGenerations({ generations, fleet }: Project, module: ModuleW
     generations.some(({ policy }) => policiesOf(exception).includes(policy.name)),
   );
   return `{policies:[${policies}],exceptions:${module.data(exceptions)}}`;
+}
+
+/** Writes the Cleanups. */
+export function emitCleanups({ cleanups, fleet }: Project, module: ModuleWriter): string {
+  const { maxDeletions, repairMinutes } = { ...BACKGROUND_DEFAULTS, ...fleet.value.background };
+  const policies = cleanups.map(({ instance, settings }) => emitRecord({ cleanup: emitShared(instance.emit), settings }));
+  const exceptions = (fleet.value.exceptions ?? []).filter((exception) =>
+    cleanups.some(({ policy }) => policiesOf(exception).includes(policy.name)),
+  );
+  return emitRecord({ policies: emitList(policies), exceptions, maxDeletions, repairMinutes })(module);
 }
 
 /** Writes the Background. It is the only code that names a writer's credential. */
@@ -82,6 +101,7 @@ export function emitBackground(project: Project, module: ModuleWriter): string {
   };
   return `{
   generations: ${emitGenerations(written.length > 0 ? project : { ...project, generations: [] }, module)},
+  cleanups: ${emitCleanups(written.length > 0 ? project : { ...project, cleanups: [] }, module)},
   writers: ${byName(written, ({ writer }) => writer)},
   repairMinutes: ${module.data(repairMinutes)},
   scans: ${scanned.length > 0 ? scans() : 'undefined'},

@@ -12,8 +12,9 @@ import type { Project } from './project.ts';
 import { checkResources } from './resources.ts';
 
 export function checkCoherence(project: Project, diagnostics: Diagnostics): void {
-  const { fleet, catalog, generations } = project;
-  const policies = [...project.policies, ...generations];
+  const { fleet, catalog } = project;
+  const background = [...project.generations, ...project.cleanups];
+  const policies = [...project.policies, ...background];
   const kinds = knownKinds(
     project.crds.map((crd) => sourceOf(crd, () => fleet.at())),
     new Diagnostics(),
@@ -28,8 +29,8 @@ export function checkCoherence(project: Project, diagnostics: Diagnostics): void
         `"${configured.policy.name}" is in force nowhere under this entry`,
         'no cluster has the labels that its clusterSelector asks for',
       );
-    // A generation reads with the writer's rights or the user's, and is sent nothing.
-    if (generations.includes(configured)) continue;
+    // Such a policy reads with the writer's rights or the user's, and is sent nothing.
+    if (background.includes(configured)) continue;
     checkState(configured, clusters, project, diagnostics);
     checkResources(configured, clusters, kinds, diagnostics);
   }

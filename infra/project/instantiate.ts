@@ -40,6 +40,13 @@ export async function instantiateGenerations(project: Project): Promise<Generati
   return (await importModule<{ generations: Generations }>('generations', source, project)).generations;
 }
 
+/** The project's cleanups in this process. */
+export async function instantiateCleanups(project: Project): Promise<Cleanups> {
+  const module = new ModuleWriter();
+  const source = module.finish({ cleanups: emitCleanups(project, module) });
+  return (await importModule<{ cleanups: Cleanups }>('cleanups', source, project)).cleanups;
+}
+
 async function importModule<T>(name: string, source: string, { dir, codeFiles }: Project): Promise<T> {
   const { code, sourceMap } = await bundle({ projectDir: dir, projectModule: source, sourceMap: codeFiles.length > 0 });
   return importCode<T>(name, code, sourceMap);

@@ -63,8 +63,8 @@ function customGroupsOf({ crds }: Project): string[] {
 export function buildIdOf(project: Project): string {
   const inText = (folder: string): string => JSON.stringify(join(folder, '/')).slice(1, -1);
   const background = (module: ModuleWriter): Record<string, string> =>
-    project.generations.length > 0 || project.fleet.value.background
-      ? { generations: emitGenerations(project, module), background: emitBackground(project, module) }
+    project.generations.length + project.cleanups.length > 0 || project.fleet.value.background
+      ? { generations: emitGenerations(project, module), cleanups: emitCleanups(project, module), background: emitBackground(project, module) }
       : {};
   const generated = projectModule(project, FUNCTIONS, VERSION, [], background)
     .replaceAll(inText(project.dir), '')

@@ -17,6 +17,7 @@ export interface Project {
   policies: readonly ConfiguredPolicy[];
   /** Those that act between requests. */
   generations: readonly ConfiguredPolicy[];
+  cleanups: readonly ConfiguredPolicy[];
   /** The exceptions under policies/. One name may come several times, for different clusters. */
   policyExceptions: readonly DeclaredException[];
   /** The CustomResourceDefinitions under policies/. */

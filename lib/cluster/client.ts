@@ -43,6 +43,8 @@ export interface WriteOptions {
   fieldManager?: string;
   dryRun?: boolean;
   force?: boolean;
+  /** For a deletion: Background unless given. */
+  propagationPolicy?: string;
   signal?: AbortSignal;
 }
 
@@ -176,9 +178,10 @@ export class KubernetesClient {
   /** With a uid and a version in `place`, only that very object in that version. One that is gone is no error. */
   async delete(type: ResourceType, place: ObjectMeta, options: WriteOptions = {}): Promise<void> {
     const { uid, resourceVersion } = place;
+    const { propagationPolicy = 'Background' } = options;
     // Where there is a body, the API server takes no option from the query.
     const dryRun = options.dryRun ? ['All'] : undefined;
-    const body = { preconditions: { uid, resourceVersion }, propagationPolicy: 'Background', dryRun };
+    const body = { preconditions: { uid, resourceVersion }, propagationPolicy, dryRun };
     const answer = await this.#http.call('DELETE', pathOf(type, place), body);
     if (answer.status !== 404) bodyOf(answer, `delete ${titleOf(type, place)}`);
   }

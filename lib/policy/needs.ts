@@ -21,8 +21,8 @@ export interface Needs {
 }
 
 export interface WriteNeed extends ResourceType {
-  /** `own` makes, repairs and deletes. `create` only makes. `patch` changes what is someone else's. */
-  effect: 'own' | 'create' | 'patch';
+  /** `own` makes, repairs and deletes. `create` only makes. `patch` changes, and `delete` removes, what is someone else's. */
+  effect: 'own' | 'create' | 'patch' | 'delete';
 }
 
 /** A rule of a ClusterRole. */

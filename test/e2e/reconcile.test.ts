@@ -25,6 +25,7 @@ import { reviewOf } from '../support/reviews.ts';
 import { scratch, writeFiles } from '../support/scratch.ts';
 import { copyOfCheckout, packagedTemplate, serverlessOk, unzip } from '../support/serverless.ts';
 import { needs, needsCluster } from '../support/tools.ts';
+import { cleanup } from './cleanup.ts';
 import { kyvernoGeneration } from './kyverno-generation.ts';
 
 describe('work between requests, on a real API server with its controllers', needsCluster(), () => {
@@ -144,6 +145,8 @@ describe('work between requests, on a real API server with its controllers', nee
   });
 
   describe("Kyverno's policies", () => kyvernoGeneration(() => ({ plane, cluster })));
+
+  describe('cleanup', () => cleanup(() => ({ plane, cluster })));
 
   describe('the packaged function, with a queue and a bucket in moto', needs('moto_server'), () => {
     const TOKEN = 'a'.repeat(40);

@@ -26,6 +26,7 @@ const VERBS = {
   own: ['get', 'list', 'create', 'patch', 'delete'],
   create: ['get', 'list', 'create', 'patch'],
   patch: ['get', 'list', 'patch'],
+  delete: ['list', 'delete'],
 };
 
 function traitsIn(project: Project, cluster: Cluster): Generation[] {
@@ -42,14 +43,24 @@ export function ledgersFor(project: Project, cluster: Cluster): KubernetesObject
   return [...new Map(ledgers.map((ledger) => [ledger.metadata.name, ledger])).values()];
 }
 
-/** Under audit it can only read. */
+/** Under audit it can only read, and a cleanup gives it the right to delete only at deny. */
 export function writerRights(project: Project, cluster: Cluster): object[] {
   const generations = generationsIn(project, cluster);
-  const writes = generations.flatMap(({ instance }) => instance.traits.writes ?? []);
+  const cleanups = cleanupsIn(project, cluster);
+  const enforced = cleanups.filter(({ settings }) => cappedEnforcement(settings, cluster) === 'deny');
+  const writes = [...generations, ...enforced].flatMap(({ instance }) => instance.traits.writes ?? []);
+  const cleanupReads = cleanups.flatMap(({ instance: { traits } }) => [
+    ...traits.reads,
+    ...(traits.writes ?? []).map((need) => ({ ...need, verbs: ['list' as const] })),
+  ]);
+  const records = cleanups
+    .filter(({ instance }) => instance.traits.schedule)
+    .map(({ policy, instance }) => recordNameOf({ ...instance.traits, name: policy.name }));
   const inventories = traitsIn(project, cluster).filter(makesObjects).map(keyOf).flatMap(inventoryNames);
-  const resourceNames = [...ledgersFor(project, cluster).map(({ metadata }) => metadata.name), ...new Set(inventories)];
+  const resourceNames = [...ledgersFor(project, cluster).map(({ metadata }) => metadata.name), ...new Set([...inventories, ...records])];
   const rights = merged([
     ...rightsFor([{ ...NAMESPACES, verbs: ['get'] }, ...generations.flatMap(({ instance }) => instance.traits.reads)]),
+    ...rightsFor(cleanupReads),
     ...rightsOn(
       project,
       generations.flatMap(({ match }) => match.rules),

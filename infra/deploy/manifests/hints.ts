@@ -25,8 +25,8 @@ export function hintConfigurations(
   target: Target,
   urlToken: string | undefined,
 ): KubernetesObject[] {
-  if (!isWritten(project, cluster)) return [];
   const generations = generationsIn(project, cluster);
+  if (!isWritten(project, cluster) || generations.length === 0) return [];
   const triggers = generations.flatMap(({ match, instance }) =>
     // What is kept in step also follows its trigger's edits and its deletion. So does what awaits that deletion.
     match.rules.map((rule) =>

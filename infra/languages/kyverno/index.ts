@@ -1,4 +1,4 @@
-// Kyverno's policies. A kind that cannot run here fails the build.
+// Kyverno's policies, with their exceptions, global entries and settings.
 
 import { getOwn } from '../../../lib/json/json.ts';
 import type { KubernetesObject } from '../../../lib/kubernetes/types.ts';
@@ -45,6 +45,9 @@ const FAMILIES: readonly Family[] = [
   celFamily({ ValidatingPolicy: VALIDATING, MutatingPolicy: MUTATING }, loadWithExisting),
   celFamily({ GeneratingPolicy: GENERATING }, loadGeneratingPolicies),
   celFamily({ ImageValidatingPolicy: IMAGE_VALIDATING }, loadImagePolicies),
+  { group: RULES_GROUP, schemas: { ClusterCleanupPolicy: CLEANUP, CleanupPolicy: CLEANUP }, load: loadCleanupPolicies },
+  celFamily({ DeletingPolicy: DELETING }, loadDeletingPolicies),
+  { group: SETTINGS_GROUP, schemas: { TtlPolicy: TTL_POLICY }, load: loadTtlPolicies },
 ];
 
 /** Of the kinds that are no policies, by group and kind. */
@@ -54,18 +57,11 @@ const OTHER_SCHEMAS: Record<string, Record<string, JsonSchema>> = {
   [SETTINGS_GROUP]: { [SETTINGS_KIND]: SETTINGS },
 };
 
-/** Kinds that are Kyverno's and that no family has, by group. */
-const OTHER_KINDS: Record<string, string[]> = {
-  [RULES_GROUP]: ['PolicyException', 'CleanupPolicy', 'ClusterCleanupPolicy', 'GlobalContextEntry'],
-  [CEL_GROUP]: ['PolicyException', 'DeletingPolicy', 'NamespacedDeletingPolicy'],
-  [SETTINGS_GROUP]: [SETTINGS_KIND],
-};
-
 export const kyverno: DocumentLanguage = {
   kinds: Object.fromEntries(
-    Object.entries(OTHER_KINDS).map(([group, others]) => [
+    Object.entries(OTHER_SCHEMAS).map(([group, others]) => [
       group,
-      [...FAMILIES.flatMap((family) => (family.group === group ? Object.keys(family.schemas) : [])), ...others],
+      [...FAMILIES.flatMap((family) => (family.group === group ? Object.keys(family.schemas) : [])), ...Object.keys(others)],
     ]),
   ),
   loadDocuments,
@@ -85,9 +81,8 @@ function isSound(source: Source<PolicyDocument>, diagnostics: Diagnostics): sour
   const versions = groupIn(source) === CEL_GROUP ? ['v1', 'v1beta1', 'v1alpha1'] : ['v1', 'v2', 'v2beta1', 'v2alpha1'];
   dropNulls(source.value, FREE_FORM);
   if (schema === RULES_SCHEMA) dropEmptyBlocks(source.value);
-  if (!schema) diagnostics.error(source.at('kind'), `cannot run a Kyverno ${kind}`, 'leave this one to Kyverno');
-  else if (versions.includes(apiVersion.split('/')[1] as string)) return checkSchema(source, schema, diagnostics);
-  else diagnostics.error(source.at('apiVersion'), `unknown version of ${kind}`, `use ${versions.join(', ')}`);
+  if (versions.includes(apiVersion.split('/')[1] as string)) return checkSchema(source, schema as JsonSchema, diagnostics);
+  diagnostics.error(source.at('apiVersion'), `unknown version of ${kind}`, `use ${versions.join(', ')}`);
   return false;
 }
 

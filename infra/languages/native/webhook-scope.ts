@@ -81,6 +81,8 @@ export interface Filter {
   admits?(scene: Scene): Verdict;
 }
 
+const NARROWERS = { mutate: 'narrowed', validate: 'narrowed', generate: 'narrowedGeneration', cleanup: 'narrowedCleanup' } as const;
+
 export type Narrow = (instance: PolicyInstance) => PolicyInstance;
 
 /** `sources` are an engine's documents of settings, of which a cluster has at most one. */
@@ -99,17 +101,19 @@ export function narrowingBy<Spec extends WebhookScopes>(
     mutating: conditionsOf(source.child('spec', 'mutating'), diagnostics),
   };
   return (instance) => {
-    const { phase, existing } = instance.traits;
+    const { phase, existing, label } = instance.traits;
+    // A label is an object's own wish to go, which no filter holds back.
+    if (label) return instance;
     const key = phase === 'mutate' ? 'mutating' : 'validating';
     const isRequest = phase === 'mutate' || phase === 'validate';
-    // What also covers older triggers finds them with no webhook.
-    const { namespaceSelector, objectSelector } = (!existing && spec[key]) || {};
+    // A cleanup, and what also covers older triggers, finds its objects with no webhook.
+    const { namespaceSelector, objectSelector } = (!existing && phase !== 'cleanup' && spec[key]) || {};
     const tests = [...filters, ...(isRequest ? conditions[key] : [])];
     if (!namespaceSelector && !objectSelector && tests.length === 0) return instance;
     const selectors = { namespaceSelector, objectSelectors: objectSelector ? [objectSelector] : [] };
     const reads = tests.flatMap((test) => test.reads);
     const narrowing = emitShared(emitRecord({ selectors, reads, tests: emitList(tests.map(({ emit }) => emit)) }));
-    const narrow = emitOwn('lib/languages/native/narrowed', isRequest ? 'narrowed' : 'narrowedGeneration');
+    const narrow = emitOwn('lib/languages/native/narrowed', NARROWERS[phase]);
     const { traits, configure } = instance;
     const match = isRequest ? narrowMatch(traits.match, selectors) : traits.match;
     return {

@@ -13,6 +13,7 @@ export function formatEvent({ action, policy, object, trigger, withheld, cause, 
   }
   if (action === 'conflict' || action === 'unproved')
     return paint('yellow', printable(`${tag}left ${name} alone: ${cause}`));
+  if (action === 'halted') return paint('yellow', printable(`${tag}stopped, and deleted nothing: ${cause}`));
   if (action === 'missing') return paint('yellow', printable(`${tag}found no ${name} to copy for ${source}`));
   return printable(`${tag}${withheld ? `would ${action}` : DONE[action]} ${name}`);
 }
@@ -29,11 +30,14 @@ export function formatSummary(
     conflict: 'left alone',
     unproved: 'not proved to be ours',
     missing: 'with no source',
+    halted: 'stopped',
     error: 'failed',
   };
   const counts = Object.entries(words).flatMap(([action, word]) => {
-    const count = outcomes.filter((outcome) => outcome.action === action).length;
-    return count > 0 ? `${count} ${reason && action in DONE ? `to ${action}` : word}` : [];
+    const own = outcomes.filter((outcome) => outcome.action === action);
+    const withheld = own.filter((outcome) => outcome.withheld).length;
+    const done = own.length - withheld;
+    return [...(done > 0 ? [`${done} ${word}`] : []), ...(withheld > 0 ? [`${withheld} to ${action}`] : [])];
   });
   return `${cluster}: ${[...counts, `${unchanged} unchanged`].join(', ')}${reason ? ` (${reason}, so nothing was written)` : ''}`;
 }

@@ -73,7 +73,7 @@ export async function toDesired(
   if (
     type.kind === 'ConfigMap' &&
     namespace === ownNamespaceIn(cluster) &&
-    /^pratique-\w{10}(-objects-|$)/.test(`${name}`)
+    /^pratique-\w{10}(-objects-|-cleanup$|$)/.test(`${name}`)
   )
     throw new SummarizedError('it returned a ConfigMap with the name of a ledger or an inventory');
 

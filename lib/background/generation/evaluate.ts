@@ -24,6 +24,11 @@ export interface PlannedGeneration {
   match: Match;
 }
 
+/** What generations and cleanups have in common. */
+interface Selecting extends Omit<PlannedGeneration, 'generation'> {
+  generation: Pick<Generation, 'reads' | 'selects'>;
+}
+
 export interface Surroundings {
   cluster: Cluster;
   state: StateSource;
@@ -43,7 +48,7 @@ export function requestOn(trigger: KubernetesObject, type: ServedType, operation
 }
 
 export function isExcepted(
-  { binding }: Generation,
+  { binding }: Pick<Generation, 'binding'>,
   exceptions: readonly Exception[],
   request: AdmissionRequest,
   now: Date,
@@ -70,7 +75,7 @@ export async function wantedBy(
 }
 
 export async function isSelectedBy(
-  each: PlannedGeneration,
+  each: Selecting,
   request: AdmissionRequest,
   surroundings: Surroundings,
 ): Promise<boolean> {
@@ -90,7 +95,7 @@ async function matches(match: Match, request: AdmissionRequest, state: StateSour
 
 /** A policy may catch a read that failed. What it then returns is not the whole truth, so nothing may follow from it. */
 async function run<T>(
-  { generation, settings }: PlannedGeneration,
+  { generation, settings }: Selecting,
   { cluster, state, now }: Surroundings,
   ask: (context: GenerationContext) => T | Promise<T>,
 ): Promise<T> {

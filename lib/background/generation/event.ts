@@ -5,9 +5,10 @@ import type { ObjectName } from '../offline/object-name.ts';
 export interface PassEvent {
   /**
    * `conflict` is someone else's object where ours should be, or two triggers that disagree. `missing` is a source that
-   * is not there to copy. `unproved` is an object that would be deleted if its marks were believed.
+   * is not there to copy. `unproved` is an object that would be deleted if its marks were believed. `halted` is a cleanup that
+   * would go past the limit of deletions.
    */
-  action: 'create' | 'update' | 'delete' | 'patch' | 'adopt' | 'conflict' | 'missing' | 'unproved' | 'error';
+  action: 'create' | 'update' | 'delete' | 'patch' | 'adopt' | 'conflict' | 'missing' | 'unproved' | 'halted' | 'error';
   policy: string;
   object?: ObjectName;
   trigger?: ObjectName;

@@ -53,3 +53,12 @@ export function narrowedGeneration(generation: Generation, { selectors, tests, r
       (await spares(request, context as Context)) ? { excepted: true } : generation.generate(request, context),
   };
 }
+
+export function narrowedCleanup(cleanup: Cleanup, { tests, reads }: Narrowing): Cleanup {
+  const spares = anyOf(tests);
+  return {
+    ...cleanup,
+    reads: [...cleanup.reads, ...reads],
+    selects: async (request, context) => !(await spares?.(request, context as Context)) && cleanup.selects(request, context),
+  };
+}

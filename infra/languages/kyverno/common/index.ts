@@ -23,7 +23,7 @@ export function emitCall(name: RunTimeName, ...args: Writable[]): Emit {
 }
 
 export function homeOf({ kind, metadata }: Document<unknown>): string | undefined {
-  return kind === 'Policy' || kind.startsWith('Namespaced') ? metadata.namespace || 'default' : undefined;
+  return kind === 'Policy' || kind === 'CleanupPolicy' || kind.startsWith('Namespaced') ? metadata.namespace || 'default' : undefined;
 }
 
 /** How an exception names the policy. */
@@ -60,8 +60,6 @@ export function typeOfResource(
   return isCustom ? { apiVersion, kind: resource, resource } : undefined;
 }
 
-const TTL = 'cleanup.kyverno.io/ttl';
-
 export function warnOfOpenScope(scope: Source, diagnostics: Diagnostics): void {
   diagnostics.warn(
     scope.at(),
@@ -76,16 +74,7 @@ export function expiryOf(
   expiresAt: string | undefined,
   diagnostics: Diagnostics,
 ): number | undefined {
-  const { labels, creationTimestamp } = source.value.metadata as {
-    labels?: Record<string, unknown>;
-    creationTimestamp?: string;
-  };
-  const ttl = String(labels?.[TTL] ?? '');
-  const span = durationIn(ttl.replace(/^(\d+)d/, (_, days) => `${days * 24}h`));
-  const byLabel =
-    span === undefined
-      ? Date.parse(/^\d{4}-/.test(ttl) ? ttl.replace(/T(\d\d)(\d\d)/, 'T$1:$2:') : '')
-      : Date.parse(creationTimestamp ?? '') + Number(span / 1_000_000n);
+  const byLabel = endByLabel(source.value.metadata) ?? Number.NaN;
   if (expiresAt !== undefined && Number.isNaN(Date.parse(expiresAt))) {
     diagnostics.error(source.at('spec', 'expiresAt'), 'this is no time', 'write such as 2027-03-01T00:00:00Z');
   }
@@ -94,7 +83,7 @@ export function expiryOf(
   diagnostics.warn(
     source.at('metadata', 'name'),
     'this exception never expires',
-    `give it a label such as "${TTL}: 2027-03-01"`,
+    `give it a label such as "${TTL_LABEL}: 2027-03-01"`,
   );
   return undefined;
 }

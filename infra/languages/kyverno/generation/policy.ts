@@ -76,7 +76,7 @@ const GENERATOR = defineLibrary('lib/languages/kyverno', {
 const operationsOf = ({ matchConstraints }: BackgroundSpec): string[] =>
   (matchConstraints.resourceRules ?? []).flatMap(({ operations }) => operations);
 
-function typesOf(
+export function typesOf(
   rules: readonly Pick<Rule, 'apiGroups' | 'apiVersions' | 'resources'>[],
   { kinds }: CelContext,
 ): ResourceType[] {

@@ -118,5 +118,5 @@ test('the build names each cluster where nothing runs the passes', async () => {
   );
   const { code, stderr } = await pratique(['build', '--project', folder]);
   assert.equal(code, 0);
-  assert.match(stderr, /nothing is generated in "idle" until "pratique reconcile" runs \(maps\)/);
+  assert.match(stderr, /nothing is generated or cleaned up in "idle" until "pratique reconcile" runs \(maps\)/);
 });

@@ -17,7 +17,6 @@ const [POLICY, BINDING] = checking('true');
 const mutations = [applying('Object{}')];
 
 const REFUSED: [string, any, RegExp][] = [
-  ['a DeletingPolicy', object('policies.kyverno.io/v1', 'DeletingPolicy'), /cannot run a Kyverno DeletingPolicy/],
   [
     "a library of Kyverno's",
     kyvernoPolicy('a', { validations: checks("http.Get('https://example.com') != null") }),

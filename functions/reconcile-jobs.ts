@@ -1,6 +1,8 @@
 // The reconcile function. A schedule has it queue a job for each cluster, and the queue has it run one.
 
 import type { SQSBatchResponse, SQSRecord } from 'aws-lambda';
+import type { Cleanups } from '../lib/background/cleanup/pass.ts';
+import { runCleanups } from '../lib/background/cleanup/pass.ts';
 import type { PassEvent } from '../lib/background/generation/event.ts';
 import { failure } from '../lib/background/generation/event.ts';
 import { readReference } from '../lib/background/generation/marks.ts';
@@ -70,7 +72,10 @@ export function createReconciler(
     const settings = writers.get(cluster.name);
     if (!settings) return undefined;
     const report = ({ detail: _, ...event }: PassEvent): void =>
-      log({ ...job, resume: undefined, ...event }, { PolicyErrors: Number(event.action === 'error' || event.action === 'halted') });
+      log(
+        { ...job, resume: undefined, ...event },
+        { PolicyErrors: Number(event.action === 'error' || event.action === 'halted') },
+      );
     // First, since a cleanup cannot pause and go on as generation can.
     if (job.task === 'generate' && !job.resume)
       await runCleanups({ client: clientFor(settings), cleanups, cluster, now: new Date(), report, mustPause });

@@ -19,6 +19,7 @@ const COMMANDS: Record<string, () => Promise<CommandModule>> = {
   scan: () => import('./scan.ts'),
   reconcile: () => import('./reconcile.ts'),
   doctor: () => import('./doctor.ts'),
+  cutover: () => import('./cutover.ts'),
   report: () => import('./report.ts'),
   explain: () => import('./explain.ts'),
   export: () => import('./export.ts'),

@@ -1,3 +1,5 @@
+import type { Cleanups } from '../../lib/background/cleanup/pass.ts';
+import { runCleanups } from '../../lib/background/cleanup/pass.ts';
 import type { PassEvent } from '../../lib/background/generation/event.ts';
 import { type Generations, runPass } from '../../lib/background/generation/pass.ts';
 import { prune } from '../../lib/background/generation/prune.ts';
@@ -8,7 +10,7 @@ import { connect } from '../kubernetes/kubeconfig/connect.ts';
 import { refuseOtherCluster } from '../operate/installation/installation.ts';
 import { formatEvent, formatSummary } from '../operate/reconcile/text.ts';
 import type { ClusterEntry } from '../project/fleet-schema.ts';
-import { instantiateGenerations } from '../project/instantiate.ts';
+import { instantiateCleanups, instantiateGenerations } from '../project/instantiate.ts';
 import type { Project } from '../project/project.ts';
 import { selectClusters } from '../project/select-clusters.ts';
 import {
@@ -30,11 +32,17 @@ interface Options extends ClusterOptions {
 }
 
 export function register(program: Command): void {
-  withKubeconfigOptions(program.command('reconcile').description('make and repair generated objects, and run cleanups, in one pass'))
+  withKubeconfigOptions(
+    program.command('reconcile').description('make and repair generated objects, and run cleanups, in one pass'),
+  )
     .option('--dry-run', 'say what would change, and write nothing')
     .option('--prune', 'also delete the objects of policies that the cluster no longer has')
     .option('--adopt', 'also take over what Kyverno generated for the same policy, rule and trigger')
-    .option('--max-deletions <count>', 'the most that cleanups may delete (default: as fleet.yaml says, or 100)', wholeNumber(0, 1_000_000))
+    .option(
+      '--max-deletions <count>',
+      'the most that cleanups may delete (default: as fleet.yaml says, or 100)',
+      wholeNumber(0, 1_000_000),
+    )
     .option('--ignore-schedules', 'run each cleanup now, whether or not it is due')
     .outputs('text', 'json')
     .examples('pratique reconcile --cluster prod-eu --dry-run', 'pratique reconcile -l env=prod --prune')
@@ -47,7 +55,9 @@ async function reconcile(options: Options, command: Command): Promise<void> {
   const generations = await instantiateGenerations(project);
   const own = project.cleanups.length > 0 ? await instantiateCleanups(project) : undefined;
   const cleanups = own && { ...own, maxDeletions: options.maxDeletions ?? own.maxDeletions };
-  await reportOn(clusters, options, 'Reconciling', (cluster) => reconcileOne(project, generations, cleanups, cluster, options));
+  await reportOn(clusters, options, 'Reconciling', (cluster) =>
+    reconcileOne(project, generations, cleanups, cluster, options),
+  );
 }
 
 async function reconcileOne(

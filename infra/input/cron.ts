@@ -35,7 +35,8 @@ export function parseCron(written: string): Schedule | undefined {
 
 function valuesOf(part: string, { least, most, names }: (typeof FIELDS)[number]): number[] | undefined {
   const [, any, first = '', last, step] = /^(?:([*?])|(\w+)(?:-(\w+))?)(?:\/([1-9]\d*))?$/.exec(part) ?? [];
-  const numberOf = (text: string): number => (/^\d+$/.test(text) ? Number(text) : least + (names as string[]).indexOf(text));
+  const numberOf = (text: string): number =>
+    /^\d+$/.test(text) ? Number(text) : least + (names as string[]).indexOf(text);
   const from = any ? least : numberOf(first);
   const to = last ? numberOf(last) : any || step ? most : from;
   if (from < least || to > most || from > to) return undefined;

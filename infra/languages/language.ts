@@ -5,6 +5,7 @@ import type { Cluster, DeclaredException, Enforcement } from '../../lib/fleet/de
 import type { KindInfo } from '../../lib/kubernetes/registry/kinds.ts';
 import type { KubernetesObject } from '../../lib/kubernetes/types.ts';
 import type { ParamSource } from '../../lib/languages/native/params.ts';
+import type { Cleanup } from '../../lib/policy/cleanup.ts';
 import type { Generation } from '../../lib/policy/generation.ts';
 import type { Needs } from '../../lib/policy/needs.ts';
 import type { Policy } from '../../lib/policy/policy.ts';

@@ -1,7 +1,9 @@
 // What a language gives to those who move from its own engine: `pratique test` for that engine's test files, and
 // `pratique import` for a cluster's objects.
 
+import type { ObjectName } from '../../lib/background/offline/object-name.ts';
 import type { Enforcement } from '../../lib/fleet/definition.ts';
+import { isRecord } from '../../lib/json/json.ts';
 import type { KindInfo } from '../../lib/kubernetes/registry/kinds.ts';
 import type { AdmissionRequest } from '../../lib/kubernetes/request.ts';
 import { groupOf } from '../../lib/kubernetes/resources.ts';
@@ -101,6 +103,34 @@ export interface Importer {
     overrides?(object: Unstructured): boolean;
   };
   settingsIn?(origin: Origin): Promise<EngineSettings>;
+  /** For a language whose own engine runs in the cluster, and is to be removed. */
+  engine?: Engine;
+}
+
+/** What `cutover` must know of an engine. */
+export interface Engine {
+  name: string;
+  /** Undefined where it keeps none. */
+  verdictsIn(origin: Origin): Promise<StoredVerdicts | undefined>;
+  /** It deletes the objects that have this label, other than those of the groups that it says. */
+  deletesBy?: { label: string; except: readonly string[]; fix(kind: string): string };
+  /** In the order that loses nothing. `context` is the cluster's in the kubeconfig. */
+  removalIn(origin: Origin, cluster: string, context: string): Promise<Step[]>;
+}
+
+export interface Step {
+  text: string;
+  /** Each is the words of one command. */
+  commands?: string[][];
+}
+
+/** What an engine last made of the objects in a cluster. */
+export interface StoredVerdicts {
+  results: { policy: string; object: ObjectName; uid?: string; fails: boolean }[];
+  /** The policies for which an object with no result has passed. */
+  complete: string[];
+  /** Whether its results there say nothing of what it admits. */
+  isBlindIn?(namespace: string): boolean;
 }
 
 /** The object with only the labels and annotations whose keys fit `marks`, or are our own. */
@@ -138,4 +168,12 @@ export function clustersOf(document: Typed): string[] | undefined {
     : String(names)
         .split(',')
         .map((name) => name.trim());
+}
+
+export function isSettings(document: unknown): boolean {
+  return (
+    isRecord(document) &&
+    groupOf(String(document.apiVersion)) === SETTINGS_GROUP &&
+    String(document.kind).endsWith('Settings')
+  );
 }

@@ -3,6 +3,7 @@
 import type { Cluster } from '../../lib/fleet/definition.ts';
 import { policiesOf } from '../../lib/fleet/exceptions.ts';
 import type { ModuleWriter } from '../codegen/module-writer.ts';
+import { emitList, emitRecord, emitShared } from '../codegen/module-writer.ts';
 import type { Diagnostics } from '../input/diagnostics.ts';
 import { firstFew } from '../terminal/words.ts';
 import { BACKGROUND_DEFAULTS } from './background-schema.ts';
@@ -78,7 +79,9 @@ export function emitGenerations({ generations, fleet }: Project, module: ModuleW
 /** Writes the Cleanups. */
 export function emitCleanups({ cleanups, fleet }: Project, module: ModuleWriter): string {
   const { maxDeletions, repairMinutes } = { ...BACKGROUND_DEFAULTS, ...fleet.value.background };
-  const policies = cleanups.map(({ instance, settings }) => emitRecord({ cleanup: emitShared(instance.emit), settings }));
+  const policies = cleanups.map(({ instance, settings }) =>
+    emitRecord({ cleanup: emitShared(instance.emit), settings }),
+  );
   const exceptions = (fleet.value.exceptions ?? []).filter((exception) =>
     cleanups.some(({ policy }) => policiesOf(exception).includes(policy.name)),
   );

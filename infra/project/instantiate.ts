@@ -1,3 +1,4 @@
+import type { Cleanups } from '../../lib/background/cleanup/pass.ts';
 import type { Generations } from '../../lib/background/generation/pass.ts';
 import type { PolicyWithSettings } from '../../lib/fleet/definition.ts';
 import { Fleet } from '../../lib/fleet/fleet.ts';
@@ -6,7 +7,7 @@ import { importCode } from '../codegen/import-code.ts';
 import { ModuleWriter } from '../codegen/module-writer.ts';
 import { NAMESPACES } from '../kubernetes/special-kinds.ts';
 import type { LoadedPolicy } from '../prefilter/doubts.ts';
-import { emitGenerations } from './background.ts';
+import { emitCleanups, emitGenerations } from './background.ts';
 import { withImageSource } from './image-source.ts';
 import { policiesIn } from './needs.ts';
 import { FUNCTIONS, type Project } from './project.ts';

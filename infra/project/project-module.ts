@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type { StateNeed } from '../../lib/cluster/state.ts';
 import { ModuleWriter } from '../codegen/module-writer.ts';
 import { CODE_ROOT, VERSION } from '../codegen/own-files.ts';
-import { emitBackground, emitGenerations } from './background.ts';
+import { emitBackground, emitCleanups, emitGenerations } from './background.ts';
 import { callsIn, needsIn, policiesIn } from './needs.ts';
 import { FUNCTIONS, type FunctionName, type Project } from './project.ts';
 
@@ -64,7 +64,11 @@ export function buildIdOf(project: Project): string {
   const inText = (folder: string): string => JSON.stringify(join(folder, '/')).slice(1, -1);
   const background = (module: ModuleWriter): Record<string, string> =>
     project.generations.length + project.cleanups.length > 0 || project.fleet.value.background
-      ? { generations: emitGenerations(project, module), cleanups: emitCleanups(project, module), background: emitBackground(project, module) }
+      ? {
+          generations: emitGenerations(project, module),
+          cleanups: emitCleanups(project, module),
+          background: emitBackground(project, module),
+        }
       : {};
   const generated = projectModule(project, FUNCTIONS, VERSION, [], background)
     .replaceAll(inText(project.dir), '')

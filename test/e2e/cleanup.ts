@@ -3,8 +3,8 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
-import { writerRights } from '../../infra/deploy/manifests/background-roles.ts';
 import { importCode } from '../../infra/codegen/import-code.ts';
+import { writerRights } from '../../infra/deploy/manifests/background-roles.ts';
 import { buildReconciler } from '../../infra/project/handlers.ts';
 import { instantiateCleanups } from '../../infra/project/instantiate.ts';
 import { loadProject } from '../../infra/project/load.ts';
@@ -21,7 +21,11 @@ const cleanupPolicy = (name, spec, metadata = {}) => ({
   apiVersion: 'kyverno.io/v2',
   kind: 'namespace' in metadata ? 'CleanupPolicy' : 'ClusterCleanupPolicy',
   metadata: { name, ...metadata },
-  spec: { schedule: '* * * * *', match: resources({ kinds: ['ConfigMap'], selector: { matchLabels: { for: name } } }), ...spec },
+  spec: {
+    schedule: '* * * * *',
+    match: resources({ kinds: ['ConfigMap'], selector: { matchLabels: { for: name } } }),
+    ...spec,
+  },
 });
 
 const deletingPolicy = (name, expression) => ({
@@ -39,7 +43,12 @@ const deletingPolicy = (name, expression) => ({
   },
 });
 
-const TTL = { apiVersion: 'settings.pratique/v1', kind: 'TtlPolicy', metadata: { name: 'ttl' }, spec: { kinds: ['ConfigMap'] } };
+const TTL = {
+  apiVersion: 'settings.pratique/v1',
+  kind: 'TtlPolicy',
+  metadata: { name: 'ttl' },
+  spec: { kinds: ['ConfigMap'] },
+};
 
 /** Each selects what has the state that a ConfigMap in the cluster names, and fails on what has none. */
 const STALE = [
@@ -54,7 +63,10 @@ const STALE = [
 export function cleanup(started) {
   const projectOf = (documents, sections = {}, cluster = {}) =>
     projectFolder(
-      { clusters: [{ name: 'test', enforcement: 'deny', excludeNamespaces: ['tidy-excluded'], ...cluster }], ...sections },
+      {
+        clusters: [{ name: 'test', enforcement: 'deny', excludeNamespaces: ['tidy-excluded'], ...cluster }],
+        ...sections,
+      },
       { 'all.yaml': documents },
     );
   const make = (namespace, name, labels, data = undefined) =>
@@ -78,7 +90,9 @@ export function cleanup(started) {
     }
     for (const namespace of ['tidy-a', 'tidy-b']) await make(namespace, 'tenant', { for: 'tenant' });
     await make('tidy-a', 'young', { 'cleanup.kyverno.io/ttl': '2d' });
-    await cluster.ok('POST', '/api/v1/namespaces/tidy-a/serviceaccounts', { metadata: { name: 'unlisted', labels: ended } });
+    await cluster.ok('POST', '/api/v1/namespaces/tidy-a/serviceaccounts', {
+      metadata: { name: 'unlisted', labels: ended },
+    });
     const documents = [...STALE, TTL, cleanupPolicy('tenant', {}, { namespace: 'tidy-a' })];
     const all = ['cel', 'ended', 'rules', 'tenant'].map((name) => `delete ConfigMap tidy-a/${name}`);
     const withheld = all.map((line) => `would ${line}`);
@@ -105,7 +119,12 @@ export function cleanup(started) {
 
   test("the function cleans up with the writer's role, which may delete only at deny", async () => {
     const { plane, cluster } = started();
-    const state = { server: plane.url, caFile: plane.caFile, token: { env: 'TIDY_READER' }, writer: { token: { env: 'TIDY_WRITER' } } };
+    const state = {
+      server: plane.url,
+      caFile: plane.caFile,
+      token: { env: 'TIDY_READER' },
+      writer: { token: { env: 'TIDY_WRITER' } },
+    };
     process.env.TIDY_WRITER = 'token-limited';
     const project = await loadProject(projectOf(STALE, {}, { state }));
     const [entry] = project.fleet.value.clusters;
@@ -128,7 +147,9 @@ export function cleanup(started) {
 
   test('nothing that was not selected is ever deleted, whatever fails or changes meanwhile', async () => {
     const { cluster } = started();
-    const exceptions = [{ name: 'a', policies: ['rules', 'cel'], namespaces: ['tidy-excepted'], expires: '2999-01-01' }];
+    const exceptions = [
+      { name: 'a', policies: ['rules', 'cel'], namespaces: ['tidy-excepted'], expires: '2999-01-01' },
+    ];
     const pass = await passes(projectOf(STALE, { exceptions }));
     const anObject = fc.record({
       namespace: fc.constantFrom(...NAMESPACES, 'tidy-a', 'tidy-b'),
@@ -138,52 +159,63 @@ export function cleanup(started) {
       // What someone else does between the judging and the deletion.
       race: fc.constantFrom(undefined, undefined, 'edit', 'replace'),
     });
-    const faults = fc.array(fc.tuple(fc.nat(14), fc.constantFrom('refuse', 'drop', 'lose', 'garble')), { maxLength: 2 });
-    const totals = { deleted: 0, raced: 0, failedReads: 0, halted: 0 };
-    const property = fc.asyncProperty(fc.array(anObject, { minLength: 4, maxLength: 9 }), faults, fc.constantFrom(1, 100, 100), async (drawn, planned, maxDeletions) => {
-      const objects = drawn.map((each, i) => ({ ...each, name: `drawn-${i}${each.suffix}`, isRaced: false }));
-      for (const { namespace, name, policy, state } of objects) await make(namespace, name, { for: policy }, state && { state });
-      const wrong = [];
-      let calls = 0;
-      let hasFailedRead = false;
-      const intercept = async ({ method, path }, send) => {
-        // Each policy starts by reading its record, and so has a reading of its own.
-        if (method === 'GET' && path.endsWith('-cleanup')) hasFailedRead = false;
-        const target = method === 'DELETE' && objects.find(({ namespace, name }) => path === mapIn(namespace, name));
-        if (method === 'DELETE' && (!target || hasFailedRead)) wrong.push(path);
-        if (target?.race === 'edit') await cluster.patch(path, { data: { state: 'fresh' } });
-        if (target?.race === 'replace') {
-          await cluster.ok('DELETE', path);
-          await make(target.namespace, target.name, {});
-        }
-        if (target?.race) target.isRaced = true;
-        const turn = calls++;
-        const fault = planned.find(([at]) => at === turn)?.[1];
-        if (!fault) return send();
-        if (method === 'GET') hasFailedRead = true;
-        totals.failedReads += Number(method === 'GET');
-        if (fault === 'refuse') return UNAVAILABLE;
-        if (fault === 'garble' && path.includes('?limit')) return { status: 200, body: {}, bytes: 0 };
-        if (fault === 'lose') await send();
-        throw new Error('injected');
-      };
-      const { outcomes } = await pass({ intercept, maxDeletions });
-      assert.deepEqual(wrong, []);
-      totals.halted += outcomes.filter(({ action }) => action === 'halted').length;
-      let deleted = 0;
-      for (const { namespace, name, policy, state, suffix, isRaced } of objects) {
-        const isSelected = /-[ab]$/.test(namespace) && policy !== 'none' && state === 'stale' && !suffix && !isRaced;
-        const isThere = Boolean(await cluster.get(mapIn(namespace, name)));
-        assert.ok(isThere || isSelected, `${namespace}/${name} was deleted`);
-        if (planned.length === 0 && maxDeletions === 100) assert.equal(isThere, !isSelected, name);
-        if (isThere) await cluster.ok('DELETE', mapIn(namespace, name));
-        deleted += Number(!isThere);
-        totals.raced += Number(isRaced);
-      }
-      assert.ok(deleted <= maxDeletions);
-      totals.deleted += deleted;
+    const faults = fc.array(fc.tuple(fc.nat(14), fc.constantFrom('refuse', 'drop', 'lose', 'garble')), {
+      maxLength: 2,
     });
+    const totals = { deleted: 0, raced: 0, failedReads: 0, halted: 0 };
+    const property = fc.asyncProperty(
+      fc.array(anObject, { minLength: 4, maxLength: 9 }),
+      faults,
+      fc.constantFrom(1, 100, 100),
+      async (drawn, planned, maxDeletions) => {
+        const objects = drawn.map((each, i) => ({ ...each, name: `drawn-${i}${each.suffix}`, isRaced: false }));
+        for (const { namespace, name, policy, state } of objects)
+          await make(namespace, name, { for: policy }, state && { state });
+        const wrong = [];
+        let calls = 0;
+        let hasFailedRead = false;
+        const intercept = async ({ method, path }, send) => {
+          // Each policy starts by reading its record, and so has a reading of its own.
+          if (method === 'GET' && path.endsWith('-cleanup')) hasFailedRead = false;
+          const target = method === 'DELETE' && objects.find(({ namespace, name }) => path === mapIn(namespace, name));
+          if (method === 'DELETE' && (!target || hasFailedRead)) wrong.push(path);
+          if (target?.race === 'edit') await cluster.patch(path, { data: { state: 'fresh' } });
+          if (target?.race === 'replace') {
+            await cluster.ok('DELETE', path);
+            await make(target.namespace, target.name, {});
+          }
+          if (target?.race) target.isRaced = true;
+          const turn = calls++;
+          const fault = planned.find(([at]) => at === turn)?.[1];
+          if (!fault) return send();
+          if (method === 'GET') hasFailedRead = true;
+          totals.failedReads += Number(method === 'GET');
+          if (fault === 'refuse') return UNAVAILABLE;
+          if (fault === 'garble' && path.includes('?limit')) return { status: 200, body: {}, bytes: 0 };
+          if (fault === 'lose') await send();
+          throw new Error('injected');
+        };
+        const { outcomes } = await pass({ intercept, maxDeletions });
+        assert.deepEqual(wrong, []);
+        totals.halted += outcomes.filter(({ action }) => action === 'halted').length;
+        let deleted = 0;
+        for (const { namespace, name, policy, state, suffix, isRaced } of objects) {
+          const isSelected = /-[ab]$/.test(namespace) && policy !== 'none' && state === 'stale' && !suffix && !isRaced;
+          const isThere = Boolean(await cluster.get(mapIn(namespace, name)));
+          assert.ok(isThere || isSelected, `${namespace}/${name} was deleted`);
+          if (planned.length === 0 && maxDeletions === 100) assert.equal(isThere, !isSelected, name);
+          if (isThere) await cluster.ok('DELETE', mapIn(namespace, name));
+          deleted += Number(!isThere);
+          totals.raced += Number(isRaced);
+        }
+        assert.ok(deleted <= maxDeletions);
+        totals.deleted += deleted;
+      },
+    );
     await fc.assert(property, { seed: 25, numRuns: 40, endOnFailure: true });
-    assert.ok(Object.values(totals).every((count) => count > 0), JSON.stringify(totals));
+    assert.ok(
+      Object.values(totals).every((count) => count > 0),
+      JSON.stringify(totals),
+    );
   });
 }

@@ -1,10 +1,12 @@
 // The identities of the reconcile function in a cluster: the writer, and the reader's further right to scan.
 
+import { recordNameOf } from '../../../lib/background/cleanup/schedule.ts';
 import { makesObjects } from '../../../lib/background/generation/in-force.ts';
 import { inventoryNames } from '../../../lib/background/generation/inventory.ts';
 import { emptyLedger, needsLedger } from '../../../lib/background/generation/ledger.ts';
 import { keyOf } from '../../../lib/background/generation/marks.ts';
 import type { Cluster } from '../../../lib/fleet/definition.ts';
+import { cappedEnforcement } from '../../../lib/fleet/definition.ts';
 import { isExcludedResource } from '../../../lib/fleet/exclusions.ts';
 import { applySettings } from '../../../lib/fleet/settings.ts';
 import { CONFIGURATION_TYPES } from '../../../lib/installation/names.ts';
@@ -17,7 +19,7 @@ import type { Generation } from '../../../lib/policy/generation.ts';
 import { type Right, rightsFor } from '../../../lib/policy/needs.ts';
 import { matchesPodCreation, workloadRules } from '../../../lib/policy/workloads.ts';
 import { NAMESPACES } from '../../kubernetes/special-kinds.ts';
-import { generationsIn } from '../../project/background.ts';
+import { cleanupsIn, generationsIn } from '../../project/background.ts';
 import { appliesTo } from '../../project/configured-policies.ts';
 import type { Project } from '../../project/project.ts';
 
@@ -57,7 +59,10 @@ export function writerRights(project: Project, cluster: Cluster): object[] {
     .filter(({ instance }) => instance.traits.schedule)
     .map(({ policy, instance }) => recordNameOf({ ...instance.traits, name: policy.name }));
   const inventories = traitsIn(project, cluster).filter(makesObjects).map(keyOf).flatMap(inventoryNames);
-  const resourceNames = [...ledgersFor(project, cluster).map(({ metadata }) => metadata.name), ...new Set([...inventories, ...records])];
+  const resourceNames = [
+    ...ledgersFor(project, cluster).map(({ metadata }) => metadata.name),
+    ...new Set([...inventories, ...records]),
+  ];
   const rights = merged([
     ...rightsFor([{ ...NAMESPACES, verbs: ['get'] }, ...generations.flatMap(({ instance }) => instance.traits.reads)]),
     ...rightsFor(cleanupReads),

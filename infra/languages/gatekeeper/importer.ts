@@ -13,14 +13,14 @@ import {
   type Origin,
   SETTINGS_GROUP,
 } from '../migration.ts';
-import { commonScope, type EngineWebhook, webhooksIn } from '../native/webhook-scope.ts';
+import { commonScope } from '../native/webhook-scope.ts';
 import { ENFORCEMENTS } from './constraint.ts';
 import { CONSTRAINTS, type ConstraintSpec } from './documents.ts';
+import { engine, ownWebhooksIn, WEBHOOKS } from './engine.ts';
 
 /** Gatekeeper heeds only the Config in its own namespace. One elsewhere may be a tenant's, and so must be asked for. */
 const HOMES = ['gatekeeper-system', 'openshift-gatekeeper-system'];
 
-const WEBHOOKS = { validating: 'validation.gatekeeper.sh', mutating: 'mutation.gatekeeper.sh' };
 const IGNORE = 'admission.gatekeeper.sh/ignore';
 
 export const importer: Importer = {
@@ -42,6 +42,7 @@ export const importer: Importer = {
     overrides: (object) => object.kind === 'ExpansionTemplate' && Boolean(specOf(object).enforcementAction),
   },
   settingsIn,
+  engine,
 };
 
 function specOf({ spec }: Unstructured): ConstraintSpec {
@@ -53,10 +54,6 @@ function readEntry(object: Unstructured): EntrySettings | undefined {
   const enforcement = getOwn(ENFORCEMENTS, enforcementAction || 'deny');
   if (groupOf(object.apiVersion) !== CONSTRAINTS || !enforcement) return undefined;
   return { enforcement, params: isRecord(parameters) && Object.keys(parameters).length > 0 ? parameters : undefined };
-}
-
-export async function ownWebhooksIn(origin: Origin): Promise<EngineWebhook[]> {
-  return (await webhooksIn(origin)).filter(({ name, phase }) => name === WEBHOOKS[phase]);
 }
 
 /** Only Gatekeeper keeps tenants from setting its `ignore` label, so the namespaces that have it now are named instead. */

@@ -7,6 +7,7 @@ import type { Action, Document } from '../../kubernetes/admission-policy.ts';
 import { type EntrySettings, essenceOf, type Importer, type ParamQuery, type Role } from '../migration.ts';
 import { paramQuery, strongestAction } from '../native/bindings.ts';
 import { homeOf } from './common/index.ts';
+import { engine } from './engine.ts';
 import { type Checks, type ContextEntry, dropEmptyBlocks, type RulesSpec } from './rules/documents.ts';
 import { SETTINGS_KIND, settingsIn } from './settings.ts';
 
@@ -53,6 +54,7 @@ export const importer: Importer = {
   },
   entries: { read: readAction, write: writeAction },
   settingsIn,
+  engine,
 };
 
 /** A copy. */

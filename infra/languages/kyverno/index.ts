@@ -14,6 +14,14 @@ import { CEL_GROUP, MUTATING, VALIDATING } from './cel/documents.ts';
 import { CEL_EXCEPTION, type CelExceptionSpec, loadCelException } from './cel/exceptions.ts';
 import { loadRulesPolicy, namesRule, type PolicyContext, rulesWithCopies } from './cluster-policy.ts';
 import { keyOf } from './common/index.ts';
+import {
+  CLEANUP,
+  DELETING,
+  loadCleanupPolicies,
+  loadDeletingPolicies,
+  loadTtlPolicies,
+  TTL_POLICY,
+} from './generation/cleanup.ts';
 import { GENERATING, loadGeneratingPolicies, loadWithExisting } from './generation/policy.ts';
 import { IMAGE_VALIDATING, loadImagePolicies } from './images/policy.ts';
 import { importer } from './importer.ts';
@@ -61,7 +69,10 @@ export const kyverno: DocumentLanguage = {
   kinds: Object.fromEntries(
     Object.entries(OTHER_SCHEMAS).map(([group, others]) => [
       group,
-      [...FAMILIES.flatMap((family) => (family.group === group ? Object.keys(family.schemas) : [])), ...Object.keys(others)],
+      [
+        ...FAMILIES.flatMap((family) => (family.group === group ? Object.keys(family.schemas) : [])),
+        ...Object.keys(others),
+      ],
     ]),
   ),
   loadDocuments,
@@ -81,7 +92,8 @@ function isSound(source: Source<PolicyDocument>, diagnostics: Diagnostics): sour
   const versions = groupIn(source) === CEL_GROUP ? ['v1', 'v1beta1', 'v1alpha1'] : ['v1', 'v2', 'v2beta1', 'v2alpha1'];
   dropNulls(source.value, FREE_FORM);
   if (schema === RULES_SCHEMA) dropEmptyBlocks(source.value);
-  if (versions.includes(apiVersion.split('/')[1] as string)) return checkSchema(source, schema as JsonSchema, diagnostics);
+  if (versions.includes(apiVersion.split('/')[1] as string))
+    return checkSchema(source, schema as JsonSchema, diagnostics);
   diagnostics.error(source.at('apiVersion'), `unknown version of ${kind}`, `use ${versions.join(', ')}`);
   return false;
 }

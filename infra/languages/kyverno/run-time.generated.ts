@@ -13,6 +13,7 @@ export interface RunTime {
   'lib/languages/kyverno/cel/utilities': typeof import('../../../lib/languages/kyverno/cel/utilities.ts');
   'lib/languages/kyverno/cel/validating': typeof import('../../../lib/languages/kyverno/cel/validating.ts');
   'lib/languages/kyverno/cel/yaml': typeof import('../../../lib/languages/kyverno/cel/yaml.ts');
+  'lib/languages/kyverno/generation/cleanup': typeof import('../../../lib/languages/kyverno/generation/cleanup.ts');
   'lib/languages/kyverno/generation/policy': typeof import('../../../lib/languages/kyverno/generation/policy.ts');
   'lib/languages/kyverno/generation/predecessor': typeof import('../../../lib/languages/kyverno/generation/predecessor.ts');
   'lib/languages/kyverno/generation/rule': typeof import('../../../lib/languages/kyverno/generation/rule.ts');
@@ -43,6 +44,7 @@ export interface RunTime {
   'lib/languages/kyverno/rules/strategic-merge': typeof import('../../../lib/languages/kyverno/rules/strategic-merge.ts');
   'lib/languages/kyverno/rules/validating': typeof import('../../../lib/languages/kyverno/rules/validating.ts');
   'lib/languages/kyverno/state': typeof import('../../../lib/languages/kyverno/state.ts');
+  'lib/languages/kyverno/ttl': typeof import('../../../lib/languages/kyverno/ttl.ts');
   'lib/languages/kyverno/upkeep': typeof import('../../../lib/languages/kyverno/upkeep.ts');
   'lib/languages/kyverno/variables': typeof import('../../../lib/languages/kyverno/variables.ts');
 }

@@ -81,7 +81,12 @@ export interface Filter {
   admits?(scene: Scene): Verdict;
 }
 
-const NARROWERS = { mutate: 'narrowed', validate: 'narrowed', generate: 'narrowedGeneration', cleanup: 'narrowedCleanup' } as const;
+const NARROWERS = {
+  mutate: 'narrowed',
+  validate: 'narrowed',
+  generate: 'narrowedGeneration',
+  cleanup: 'narrowedCleanup',
+} as const;
 
 export type Narrow = (instance: PolicyInstance) => PolicyInstance;
 

@@ -8,6 +8,7 @@ import { readObjects } from '../../input/yaml.ts';
 import { knownKinds } from '../../kubernetes/known-kinds.ts';
 import { builtInPolicies } from '../../languages/built-in/index.ts';
 import type { CatalogPolicy, CustomAuthorizer, LoadContext, Loaded } from '../../languages/language.ts';
+import { isSettings } from '../../languages/migration.ts';
 import { sortDocuments } from './documents.ts';
 import type { Doubt } from './fixtures.ts';
 import { findFixtures } from './fixtures.ts';
@@ -43,13 +44,15 @@ export function policySourceFiles(projectDir: string, onDoubt: (doubt: Doubt) =>
 export interface LoadOptions {
   /** It only runs tests, so a file that may be a fixture is left out with a warning. */
   isForTests?: boolean;
+  /** The policies are not narrowed by what their engines' webhooks spared, as in those engines' own audits. */
+  withoutSettings?: boolean;
 }
 
 export async function readPolicyFolder(
   projectDir: string,
   clusters: readonly string[],
   diagnostics: Diagnostics,
-  { isForTests }: LoadOptions = {},
+  { isForTests, withoutSettings }: LoadOptions = {},
 ): Promise<PolicyFolder> {
   const context = { projectDir, diagnostics };
   const paths = policySourceFiles(projectDir, ({ path, ...doubt }) =>
@@ -63,7 +66,8 @@ export async function readPolicyFolder(
   const imported = new Set(code.flatMap(({ inputs }) => inputs ?? []));
   const sources = paths
     .filter((path) => isManifestFile(path) && !imported.has(path))
-    .flatMap((path) => readObjects(path, projectDir, diagnostics));
+    .flatMap((path) => readObjects(path, projectDir, diagnostics))
+    .filter(({ value }) => !(withoutSettings && isSettings(value)));
   const documents = await loadSources(sources, context, clusters);
   const loaded = [...code, ...documents.loaded];
   for (const path of paths.filter((path) => /\.rego$/i.test(path) && !loaded.some(({ embeds }) => embeds?.(path)))) {

@@ -19,7 +19,8 @@ export function isDue(schedule: Schedule, since: Date, now: Date): boolean {
   const time = new Date(now.getTime() - (now.getTime() % MINUTE_MS));
   do {
     const onDay = [days.includes(time.getUTCDate()), weekdays.includes(time.getUTCDay())];
-    const isDay = months.includes(time.getUTCMonth() + 1) && (eitherDay ? onDay.includes(true) : !onDay.includes(false));
+    const isDay =
+      months.includes(time.getUTCMonth() + 1) && (eitherDay ? onDay.includes(true) : !onDay.includes(false));
     if (isDay && hours.includes(time.getUTCHours()) && minutes.includes(time.getUTCMinutes())) return true;
     time.setTime(time.getTime() - MINUTE_MS);
   } while (time.getTime() > earliest);
@@ -35,12 +36,19 @@ function placeOf(cleanup: Named, cluster: Cluster): { name: string; namespace: s
 }
 
 export async function readSince(cleanup: Named, cluster: Cluster, client: KubernetesClient): Promise<Date | undefined> {
-  const record = (await client.get(CONFIG_MAPS, placeOf(cleanup, cluster))) as { data?: { since?: string } } | undefined;
+  const record = (await client.get(CONFIG_MAPS, placeOf(cleanup, cluster))) as
+    | { data?: { since?: string } }
+    | undefined;
   const time = Date.parse(record?.data?.since ?? '');
   return Number.isNaN(time) ? undefined : new Date(time);
 }
 
-export async function writeSince(cleanup: Named, cluster: Cluster, client: KubernetesClient, since: Date): Promise<void> {
+export async function writeSince(
+  cleanup: Named,
+  cluster: Cluster,
+  client: KubernetesClient,
+  since: Date,
+): Promise<void> {
   const metadata = placeOf(cleanup, cluster);
   const data = { policy: cleanup.name, since: since.toISOString() };
   await client.patch('apply', CONFIG_MAPS, metadata, { ...CONFIG_MAPS, metadata, data }, { force: true });

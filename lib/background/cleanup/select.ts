@@ -41,13 +41,18 @@ export async function select(cleanup: Cleanup, search: Search): Promise<Selected
   const { client, cluster, now, exceptions, onFault, mustPause } = search;
   const failures: unknown[] = [];
   const surroundings = { cluster, now, state: noting(new LiveState(client, CACHE_SECONDS), failures) };
-  const entries = search.settings.map((settings) => ({ generation: cleanup, settings, match: matchUnder(cleanup, settings) }));
+  const entries = search.settings.map((settings) => ({
+    generation: cleanup,
+    settings,
+    match: matchUnder(cleanup, settings),
+  }));
   const excluded = excludedNamespaces(cluster);
   const selected: Selected[] = [];
   for await (const { type, object } of candidates(cleanup, client)) {
     if (mustPause?.()) throw new SummarizedError('there is no time to judge every object: run "pratique reconcile"');
     const request = requestOn(object, type, 'CREATE');
-    if (object.metadata.deletionTimestamp || excluded.includes(request.namespace ?? '') || isOurOwn(object, cluster)) continue;
+    if (object.metadata.deletionTimestamp || excluded.includes(request.namespace ?? '') || isOurOwn(object, cluster))
+      continue;
     if (isExcepted(cleanup, exceptions, request, now)) continue;
     try {
       const actions = [];
@@ -78,7 +83,9 @@ async function* candidates(
 
 /** Our configurations, roles and records. A tenant cannot make one of these names in these places. */
 function isOurOwn({ apiVersion, metadata: { namespace, name = '' } }: KubernetesObject, cluster: Cluster): boolean {
-  const isOurPlace = namespace ? namespace === ownNamespaceIn(cluster) : /^(rbac\.|admissionregistration\.)/.test(apiVersion);
+  const isOurPlace = namespace
+    ? namespace === ownNamespaceIn(cluster)
+    : /^(rbac\.|admissionregistration\.)/.test(apiVersion);
   return isOurPlace && /^pratique(-|$)/.test(name);
 }
 

@@ -36,7 +36,12 @@ export interface ScanSettings {
   namespace?: string;
   onProgress(type: ServedType, read: number, remaining: number | undefined): void;
   /** Is told of each object that was judged. */
-  onJudged?(object: KubernetesObject, requests: PhaseResults['requests'], namespaceLabels: Labels | undefined): void;
+  onJudged?(
+    object: KubernetesObject,
+    requests: PhaseResults['requests'],
+    namespaceLabels: Labels | undefined,
+    results: readonly PolicyResult[],
+  ): void;
   /** Is asked after each page, for a scan that has only so much time. */
   mustPause?(): boolean;
   resume?: PausedScan;
@@ -122,7 +127,7 @@ export async function scanPart({
     judged.add(object.metadata.uid);
     const inputs = { ...common, namespaceLabels: home?.metadata.labels };
     const { allowed, results, mutated, requests } = await runPhases(parts, inputs);
-    onJudged?.(object, requests, inputs.namespaceLabels);
+    onJudged?.(object, requests, inputs.namespaceLabels, results);
     for (const { message } of mutated?.errors ?? []) gaps.add(`in ${resource}, after mutation, ${message}`);
     for (const outage of outagesIn(results)) gaps.add(outage);
     for (const result of asFarAsAllowed(withoutOutages(results))) {

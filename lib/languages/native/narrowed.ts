@@ -1,6 +1,7 @@
 // A policy that is spared the requests which its own engine was never sent, or passed over.
 
 import type { AdmissionRequest } from '../../kubernetes/request.ts';
+import type { Cleanup } from '../../policy/cleanup.ts';
 import type { Generation } from '../../policy/generation.ts';
 import { type Match, matchesObjectSelectors, narrowMatch } from '../../policy/match.ts';
 import { selectsNamespace } from '../../policy/namespace-selection.ts';
@@ -59,6 +60,7 @@ export function narrowedCleanup(cleanup: Cleanup, { tests, reads }: Narrowing): 
   return {
     ...cleanup,
     reads: [...cleanup.reads, ...reads],
-    selects: async (request, context) => !(await spares?.(request, context as Context)) && cleanup.selects(request, context),
+    selects: async (request, context) =>
+      !(await spares?.(request, context as Context)) && cleanup.selects(request, context),
   };
 }

@@ -20,13 +20,30 @@ test('a schedule is due in its own minute, and once one has passed since the las
     const at = (text) => new Date(`2027-03-${text}:30Z`);
     assert.equal(isDue(parseCron(line), at(since), at(now)), expected, `${line} ${now}`);
   }
-  for (const line of ['', '* * * *', '60 * * * *', '* * 0 * *', '*/0 * * * *', '5-1 * * * *', 'x * * * *', '1,,2 * * * *', '@every 1h', 'TZ=UTC * * * * *'])
+  for (const line of [
+    '',
+    '* * * *',
+    '60 * * * *',
+    '* * 0 * *',
+    '*/0 * * * *',
+    '5-1 * * * *',
+    'x * * * *',
+    '1,,2 * * * *',
+    '@every 1h',
+    'TZ=UTC * * * * *',
+  ])
     assert.equal(parseCron(line), undefined, line);
 });
 
 test('the ttl label is a span or a time, and anything else never ends', () => {
-  const endOf = (ttl) => endByLabel({ creationTimestamp: '2027-03-01T00:00:00Z', labels: { 'cleanup.kyverno.io/ttl': ttl } });
-  for (const [ttl, end] of [['90m', '01T01:30'], ['1w1d2h', '09T02:00'], ['2027-03-05', '05T00:00'], ['2027-03-05T101500Z', '05T10:15']])
+  const endOf = (ttl) =>
+    endByLabel({ creationTimestamp: '2027-03-01T00:00:00Z', labels: { 'cleanup.kyverno.io/ttl': ttl } });
+  for (const [ttl, end] of [
+    ['90m', '01T01:30'],
+    ['1w1d2h', '09T02:00'],
+    ['2027-03-05', '05T00:00'],
+    ['2027-03-05T101500Z', '05T10:15'],
+  ])
     assert.equal(endOf(ttl), Date.parse(`2027-03-${end}Z`), ttl);
   for (const ttl of ['', 'never', '5', '2027-02-30', '2027', '1.5d']) assert.equal(endOf(ttl), undefined, ttl);
 });

@@ -4,7 +4,7 @@ import type { DeclaredException } from '../../../../lib/fleet/definition.ts';
 import { builtInKinds, type KindInfo } from '../../../../lib/kubernetes/registry/kinds.ts';
 import { groupOf, type ResourceType } from '../../../../lib/kubernetes/resources.ts';
 import { type LabelSelector, NAMESPACE_NAME_LABEL } from '../../../../lib/kubernetes/selector.ts';
-import { durationIn } from '../../../../lib/languages/jmespath/amounts.ts';
+import { endByLabel, TTL_LABEL } from '../../../../lib/languages/kyverno/ttl.ts';
 import type { Needs } from '../../../../lib/policy/needs.ts';
 import { type Emit, emitCallOf, emitListed, type Writable } from '../../../codegen/module-writer.ts';
 import type { ExportOf, FileIn } from '../../../codegen/run-time.ts';
@@ -23,7 +23,9 @@ export function emitCall(name: RunTimeName, ...args: Writable[]): Emit {
 }
 
 export function homeOf({ kind, metadata }: Document<unknown>): string | undefined {
-  return kind === 'Policy' || kind === 'CleanupPolicy' || kind.startsWith('Namespaced') ? metadata.namespace || 'default' : undefined;
+  return kind === 'Policy' || kind === 'CleanupPolicy' || kind.startsWith('Namespaced')
+    ? metadata.namespace || 'default'
+    : undefined;
 }
 
 /** How an exception names the policy. */

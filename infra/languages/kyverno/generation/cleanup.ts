@@ -78,7 +78,11 @@ function policyOf(source: Written<object>, parts: Parts, { diagnostics }: Docume
   const { types, needs = [], label, make, load } = parts;
   const schedule = spec.schedule === undefined ? undefined : parseCron(spec.schedule);
   if (spec.schedule !== undefined && !schedule)
-    diagnostics.error(source.at('spec', 'schedule'), 'this is no schedule', 'write five cron fields in UTC, as in "*/5 * * * *"');
+    diagnostics.error(
+      source.at('spec', 'schedule'),
+      'this is no schedule',
+      'write five cron fields in UTC, as in "*/5 * * * *"',
+    );
   const unique = [...new Map(types.map((type) => [`${groupOf(type.apiVersion)} ${type.kind}`, type])).values()];
   const all = combineNeeds([...needs, { reads: [NAMESPACE_OBJECT] }]);
   if (all.calls) diagnostics.error(source.at('metadata', 'name'), 'a cleanup cannot ask a registry');
@@ -95,7 +99,9 @@ function policyOf(source: Written<object>, parts: Parts, { diagnostics }: Docume
     propagationPolicy: spec.deletionPropagationPolicy,
   };
   const emit = emitCall(make, traits, ...(load ? [load] : []));
-  return catalogPolicyOf(source, true, [{ traits: { ...traits, paramsSchema: NO_PARAM_KIND }, native: 'it runs between requests', emit }]);
+  return catalogPolicyOf(source, true, [
+    { traits: { ...traits, paramsSchema: NO_PARAM_KIND }, native: 'it runs between requests', emit },
+  ]);
 }
 
 function ruleFor(type: ResourceType): Rule {
@@ -107,7 +113,11 @@ function typesNamed(written: string, at: Source, { kinds, diagnostics }: Documen
   const { group, version, kind, subresource } = parseKind(written);
   const fits = (pattern: string, value: string | undefined): boolean => pattern === '*' || pattern === value;
   const known = kinds.filter(
-    (each) => each.kind === kind && !each.resource.includes('/') && fits(group, each.group) && fits(version, each.apiVersion.split('/').at(-1)),
+    (each) =>
+      each.kind === kind &&
+      !each.resource.includes('/') &&
+      fits(group, each.group) &&
+      fits(version, each.apiVersion.split('/').at(-1)),
   );
   if (!subresource && known.length > 0) return known.map(typeOnly);
   if (!subresource && ![group, version, kind].some(hasWildcard)) return [{ apiVersion: `${group}/${version}`, kind }];
@@ -124,7 +134,8 @@ export function loadCleanupPolicies(
     const compiler: RuleCompiler = { ...context, home: homeOf(source.value), needs: [] };
     const written = filtersIn(spec.value.match).flatMap(({ resources }) => resources?.kinds ?? []);
     const types = written.flatMap((kind) => typesNamed(kind, spec.child('match'), context));
-    if (written.length === 0) context.diagnostics.error(spec.at('match'), 'this match names no kind', 'add resources.kinds');
+    if (written.length === 0)
+      context.diagnostics.error(spec.at('match'), 'this match names no kind', 'add resources.kinds');
     const match = compileFilters(spec.child('match'), context);
     const exclude = spec.value.exclude && compileFilters(spec.child('exclude'), context);
     for (const filter of [match, exclude].flatMap(listOfFilters)) {
@@ -133,7 +144,12 @@ export function loadCleanupPolicies(
       if (filter.subjects ?? filter.roles ?? filter.clusterRoles)
         context.diagnostics.error(spec.at(), 'a cleanup has no user', 'remove its subjects and roles');
     }
-    const fields = { match, exclude, ...compileScope(spec, compiler), conditions: compileConditions(spec.child('conditions'), context) };
+    const fields = {
+      match,
+      exclude,
+      ...compileScope(spec, compiler),
+      conditions: compileConditions(spec.child('conditions'), context),
+    };
     const load = emitLoader(emitRecord(fields));
     return policyOf(source, { types, needs: compiler.needs, make: 'generation/cleanup.cleanupPolicy', load }, context);
   });
@@ -159,13 +175,22 @@ export function loadDeletingPolicies(
     if (match.rules.some(({ resources }) => resources.some((name) => !types.some(({ resource }) => resource === name))))
       context.diagnostics.error(spec.at('matchConstraints'), UNKNOWN_KIND, NAME_THE_KIND);
     const needs = [{ reads: logic.reads }, ...logic.needs];
-    return policyOf(source, { types, match, needs, make: 'generation/cleanup.deletingPolicy', load: logic.emit }, context);
+    return policyOf(
+      source,
+      { types, match, needs, make: 'generation/cleanup.deletingPolicy', load: logic.emit },
+      context,
+    );
   });
 }
 
-export function loadTtlPolicies(sources: readonly Written<{ kinds: string[] }>[], context: DocumentContext): CatalogPolicy[] {
+export function loadTtlPolicies(
+  sources: readonly Written<{ kinds: string[] }>[],
+  context: DocumentContext,
+): CatalogPolicy[] {
   return sources.map((source) => {
-    const types = source.value.spec.kinds.flatMap((kind, i) => typesNamed(kind, source.child('spec', 'kinds', i), context));
+    const types = source.value.spec.kinds.flatMap((kind, i) =>
+      typesNamed(kind, source.child('spec', 'kinds', i), context),
+    );
     return policyOf(source, { types, label: TTL_LABEL, make: 'generation/cleanup.ttlPolicy' }, context);
   });
 }

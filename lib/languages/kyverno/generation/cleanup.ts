@@ -45,7 +45,10 @@ export function cleanupPolicy(traits: Traits, load: () => CleanupRule): Cleanup 
   });
 }
 
-export function deletingPolicy(traits: Traits, load: () => KyvernoLogic & { conditions: readonly Expression[] }): Cleanup {
+export function deletingPolicy(
+  traits: Traits,
+  load: () => KyvernoLogic & { conditions: readonly Expression[] },
+): Cleanup {
   return cleanupOf(traits, load, (logic, review) => {
     const covering = throwIfFault(coveringExceptions(logic, review));
     const scope = covering && new KyvernoScope(logic, review, covering);

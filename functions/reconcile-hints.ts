@@ -3,7 +3,7 @@
 import type { Decision } from '../lib/admission/decision.ts';
 import { writeResponse } from '../lib/admission/response.ts';
 import { readReview } from '../lib/admission/review.ts';
-import { HINT_SCOPES, hintedTrigger } from '../lib/background/jobs.ts';
+import { HINT_SCOPES, type HintJob, hintJob } from '../lib/background/jobs.ts';
 import { summarizeError } from '../lib/support/errors.ts';
 import { writeLog } from './log.ts';
 import { enqueue, QUEUE_VARIABLE } from './reconcile-aws.ts';
@@ -19,20 +19,21 @@ export function withHints(route: Route): Route {
   return {
     ...route,
     async answer(call) {
-      const { scope, cluster, now } = call;
+      const { scope, cluster, strength, now } = call;
       if (scope !== HINT_SCOPES.trigger && scope !== HINT_SCOPES.generated) return route.answer(call);
       const review = readReview(call.body);
-      const trigger = hintedTrigger(review.request, scope === HINT_SCOPES.generated);
-      if (trigger && process.env[QUEUE_VARIABLE]) await send(cluster, trigger, now);
+      const job = hintJob(cluster, review.request, scope === HINT_SCOPES.generated, strength);
+      if (job && process.env[QUEUE_VARIABLE]) await send(job, now);
       const decision: Decision = { allowed: true, results: [], patch: [], object: review.request.object };
       // Not a decision, which a report would count.
-      return { body: writeResponse(review, decision), record: { event: 'hint', trigger }, counts: {} };
+      return { body: writeResponse(review, decision), record: { event: 'hint', trigger: job?.trigger }, counts: {} };
     },
   };
 }
 
-async function send(cluster: string, trigger: string, now: Date): Promise<void> {
-  const sent = enqueue({ cluster, task: 'hint', trigger }, Math.floor(now.getTime() / 1000)).then(
+async function send(job: HintJob, now: Date): Promise<void> {
+  const { cluster } = job;
+  const sent = enqueue(job, Math.floor(now.getTime() / 1000)).then(
     () => {
       isQueueWell = true;
     },

@@ -52,6 +52,7 @@ export function createReconciler(
   scopes: Record<string, string>,
 ): Reconciler {
   if (process.env.AWS_LAMBDA_RUNTIME_API) surviveStrayErrors();
+  const needsCreators = generations.policies.some(({ generation }) => generation.needsCreator);
   const connections = new Map<ClientSettings, JsonClient>();
   const clientFor = (settings: ClientSettings): KubernetesClient =>
     new KubernetesClient(
@@ -62,7 +63,7 @@ export function createReconciler(
       ),
     );
   const log = (line: object, counts: Counts = {}): void =>
-    writeLog(new Date(), { event: 'reconcile', build: fleet.definition.buildId, ...line }, counts);
+    writeLog(new Date(), { event: 'reconcile', build: fleet.definition.buildId, ...line, creator: undefined }, counts);
 
   async function generate(
     job: Exclude<Job, { task: 'scan' }>,
@@ -85,7 +86,7 @@ export function createReconciler(
       report,
       mustPause,
       now: new Date(),
-      ...(job.task === 'hint' ? { only: readReference(job.trigger) } : { resume: job.resume }),
+      ...(job.task === 'hint' ? { only: readReference(job.trigger), creator: job.creator } : { resume: job.resume }),
       client: clientFor(settings),
     });
     log({ ...job, unchanged, goesOn: paused !== undefined });
@@ -119,7 +120,7 @@ export function createReconciler(
 
   /** A job that has waited until the next one is due adds nothing, and dropping it lets a backlog end. */
   function isSuperseded(job: Job, { attributes }: Message): boolean {
-    if (job.task === 'scan' || (job.task === 'generate' && job.resume)) return false;
+    if (job.task === 'scan' || (job.task === 'generate' ? job.resume : job.creator && needsCreators)) return false;
     const minutes = Math.max(MIN_LIFETIME_MINUTES, job.task === 'hint' ? 0 : repairMinutes);
     return (
       attributes?.ApproximateReceiveCount === '1' && Date.now() - Number(attributes.SentTimestamp) > minutes * 60_000
@@ -142,8 +143,8 @@ export function createReconciler(
       return true;
     } catch (error) {
       log({ ...job, ...failure(error, true) });
-      // The schedule makes a lost hint good.
-      if (job.task === 'hint') return true;
+      // The schedule makes a lost hint good, but cannot learn who created a trigger.
+      if (job.task === 'hint' && !(job.creator && needsCreators)) return true;
       const retry = { ReceiptHandle: message.receiptHandle, VisibilityTimeout: RETRY_SECONDS };
       // Otherwise it comes back all the same, only later.
       await callQueue('ChangeMessageVisibility', retry).catch(() => {});

@@ -104,7 +104,7 @@ export interface PolicyInstance {
   traits: Pick<Policy | Generation | Cleanup, 'phase'> &
     Pick<Cleanup, 'label' | 'schedule'> &
     Pick<Policy, 'match' | 'paramsSchema' | 'anyKind' | 'checks'> &
-    Partial<Pick<Generation, 'binding' | 'home' | 'repeats' | 'existing' | 'deletions'>> &
+    Partial<Pick<Generation, 'binding' | 'home' | 'repeats' | 'existing' | 'deletions' | 'needsCreator'>> &
     Needs;
   /** The binding's action, which an entry's `enforcement` replaces. */
   enforcement?: Enforcement;

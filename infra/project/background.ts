@@ -2,9 +2,11 @@
 
 import type { Cluster } from '../../lib/fleet/definition.ts';
 import { policiesOf } from '../../lib/fleet/exceptions.ts';
+import { listed } from '../../lib/kubernetes/rule.ts';
 import type { ModuleWriter } from '../codegen/module-writer.ts';
 import { emitList, emitRecord, emitShared } from '../codegen/module-writer.ts';
 import type { Diagnostics } from '../input/diagnostics.ts';
+import type { PolicyInstance } from '../languages/language.ts';
 import { firstFew } from '../terminal/words.ts';
 import { BACKGROUND_DEFAULTS } from './background-schema.ts';
 import { appliesTo, type ConfiguredPolicy } from './configured-policies.ts';
@@ -28,6 +30,28 @@ function passWorkIn(project: Project, cluster: Cluster): ConfiguredPolicy[] {
 /** Whether the reconcile function generates or cleans up there. `pratique reconcile` needs no writer. */
 export function isWritten(project: Project, cluster: Cluster): boolean {
   return project.states.get(cluster.name)?.writer !== undefined && passWorkIn(project, cluster).length > 0;
+}
+
+export const KNOW_CREATORS =
+  'give the cluster state.writer, and a bearer token or a client certificate in place of any URL token';
+
+/** Only the reconcile function hears who creates a trigger, and believes it only from a strong credential. */
+export function knowsCreators({ states }: Project, { name, credentials = [] }: Cluster): boolean {
+  return states.get(name)?.writer !== undefined && credentials.length > 0 && !credentials.some(({ url }) => url);
+}
+
+/** Why a generation that reads the user could never run, if so. */
+export function obstacleToCreator({
+  needsCreator,
+  repeats,
+  deletions,
+  match,
+}: PolicyInstance['traits']): string | undefined {
+  const isForCreations =
+    repeats !== 'onChange' && !deletions && match.rules.some(({ operations }) => listed(operations, 'CREATE'));
+  return needsCreator && !isForCreations
+    ? 'only the user who creates a trigger can be known: match its CREATE alone'
+    : undefined;
 }
 
 export function isScanned({ fleet, states }: Project, cluster: Cluster): boolean {
@@ -127,6 +151,15 @@ export function checkBackground(project: Project, diagnostics: Diagnostics): voi
       `the writer and a reader share ${shared}, so the admission functions could write`,
       'give the writer one of its own',
     );
+  }
+  for (const configured of generations.filter(({ instance }) => instance.traits.needsCreator)) {
+    const { policy, instance, at } = configured;
+    const blind = fleet.value.clusters.filter(
+      (cluster) => appliesTo(configured, cluster) && !knowsCreators(project, cluster),
+    );
+    const where = blind.length > 0 ? ` in ${firstFew(blind.map(({ name }) => `"${name}"`))}` : '';
+    const help = obstacleToCreator(instance.traits) ?? (blind.length > 0 ? KNOW_CREATORS : undefined);
+    if (help) diagnostics.error(at, `"${policy.name}" cannot know who made the request${where}`, help);
   }
   for (const { policy, match, instance, at } of generations) {
     const isStored = match.rules.some(

@@ -62,10 +62,12 @@ export interface Generation extends Needs {
    * there, and acts once it finds it gone. Never under `always`.
    */
   deletions?: readonly (readonly string[])[];
+  /** It reads who created the trigger, and so leaves alone one whose creator is not known. */
+  needsCreator?: boolean;
   predecessor?: Predecessor;
   /** Whether the request is one of its own, where `match` does not say it all. */
   selects?(request: AdmissionRequest, context: GenerationContext): boolean | Promise<boolean>;
-  /** `request` stands for the stored trigger, and has no user. */
+  /** `request` stands for the stored trigger, and has no user unless it `needsCreator`. */
   generate(request: AdmissionRequest, context: GenerationContext): Wanted | Promise<Wanted>;
 }
 

@@ -2,9 +2,14 @@
 
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { importCode } from '../../infra/codegen/import-code.ts';
+import { buildReconciler } from '../../infra/project/handlers.ts';
 import { loadProject } from '../../infra/project/load.ts';
 import { prune } from '../../lib/background/generation/prune.ts';
+import { hintJob } from '../../lib/background/jobs.ts';
+import { hashCredential } from '../../lib/fleet/credentials.ts';
 import { projectFolder } from '../support/pratique.ts';
+import { reviewOf } from '../support/reviews.ts';
 
 const labelled = (label) => ({
   any: [{ resources: { kinds: ['Namespace'], selector: { matchLabels: { [label]: 'yes' } } } }],
@@ -296,19 +301,81 @@ export function kyvernoGeneration(started) {
       assert.deepEqual(await cluster.get(mapIn(stray.metadata.namespace, stray.metadata.name)), stray);
   });
 
+  const ownership = (generate = {}) =>
+    clusterPolicy('owner', [
+      {
+        name: 'owner',
+        match: labelled('owned'),
+        generate: {
+          apiVersion: 'rbac.authorization.k8s.io/v1',
+          kind: 'RoleBinding',
+          name: 'owner',
+          namespace: HERE,
+          synchronize: true,
+          data: {
+            roleRef: { apiGroup: 'rbac.authorization.k8s.io', kind: 'ClusterRole', name: 'admin' },
+            subjects: [{ kind: 'User', name: '{{request.userInfo.username}}' }],
+          },
+          ...generate,
+        },
+      },
+    ]);
+  const ownedBy = (credential, policy = ownership()) => {
+    const { url: server, caFile } = started().plane;
+    const state = { server, caFile, token: { env: 'OWNER_READER' }, writer: { token: { env: 'OWNER_WRITER' } } };
+    const credentials = [{ [credential]: hashCredential('secret') }];
+    return projectFolder(
+      { clusters: [{ name: 'test', enforcement: 'deny', state, credentials }] },
+      { 'a.yaml': policy },
+    );
+  };
+
+  test("a namespace's creator gets its RoleBinding on the API server's word, and on nobody else's", async () => {
+    const { cluster } = started();
+    const folder = ownedBy('bearer');
+    process.env.OWNER_WRITER = 'token-admin';
+    const { handler } = await importCode<any>(
+      'reconcile',
+      await buildReconciler(await loadProject(folder), 'build', {}),
+    );
+    const hint = (object, username, strength, operation = 'CREATE') => {
+      const request = { ...reviewOf(object).request, operation, userInfo: { username } };
+      return handler({
+        Records: [{ messageId: 'a', body: JSON.stringify(hintJob('test', request, false, strength)) }],
+      });
+    };
+    const binding = '/apis/rbac.authorization.k8s.io/v1/namespaces/owned/rolebindings/owner';
+    const owners = async () => (await cluster.get(binding))?.subjects.map(({ name }) => name);
+    assert.deepEqual(await cluster.pass(folder), []);
+    const owned = await cluster.namespace('owned', { owned: 'yes' });
+    await cluster.namespace('unhinted', { owned: 'yes' });
+
+    await hint(owned, 'thief', 'weak');
+    await hint(owned, 'editor', 'strong', 'UPDATE');
+    await hint({ ...owned, metadata: { ...owned.metadata, uid: 'of-a-refused-write' } }, 'latecomer', 'strong');
+    assert.deepEqual([await cluster.pass(folder), await owners()], [[], undefined]);
+    await hint(owned, 'ana', 'strong');
+    await hint(owned, 'second', 'strong');
+    assert.deepEqual(await owners(), ['ana']);
+    await cluster.ok('DELETE', binding);
+    assert.deepEqual([await cluster.pass(folder), await owners()], [['create RoleBinding owned/owner'], ['ana']]);
+
+    const now = new Date(Date.now() + 3_600_000);
+    assert.deepEqual(await cluster.pass(folder, { now }), [
+      'error Namespace /unhinted: it gets nothing, since no hint has told who created it',
+    ]);
+    assert.deepEqual(await cluster.pass(folder, { now }), []);
+  });
+
   test('what a pass cannot know fails the build', async () => {
-    const generate = { apiVersion: 'v1', kind: 'ConfigMap', name: 'a', namespace: HERE, data: {} };
-    const project = projectOf(
-      clusterPolicy('faults', [
-        { name: 'user', match: labelled('a'), generate: { ...generate, name: '{{request.userInfo.username}}' } },
-        { name: 'kind', match: labelled('a'), generate: { ...generate, kind: '{{request.name}}' } },
-      ]),
+    await assert.rejects(loadProject(projectOf(ownership())), /cannot know who made the request in "test"/);
+    await assert.rejects(loadProject(ownedBy('url')), /cannot know who made the request.*in place of any URL token/s);
+    const onEdits = ownership();
+    onEdits.spec.rules[0].match.any[0].resources.operations = ['UPDATE'];
+    await assert.rejects(loadProject(ownedBy('bearer', onEdits)), /only the user who creates a trigger can be known/);
+    await assert.rejects(
+      loadProject(projectOf(ownership({ kind: '{{request.name}}' }))),
+      /the kind that this writes must be known at build time/,
     );
-    const { message } = await loadProject(project).then(
-      () => assert.fail('it loads'),
-      (error) => error,
-    );
-    assert.match(message, /cannot know who made the request/);
-    assert.match(message, /the kind that this writes must be known at build time/);
   });
 }

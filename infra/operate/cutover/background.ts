@@ -56,6 +56,8 @@ async function unadopted({ client, cluster }: Examined, generations: Generations
   );
   const blockers = new Map<string, Blocker>();
   for (const own of (await inForceIn(pass)).values()) {
+    // An older trigger's creator is not known, and what was made once needs nobody's care.
+    if (own.generation.needsCreator && own.generation.repeats === 'once') continue;
     for (const object of await own.predecessorsObjects()) {
       if (await own.inventoryWith(object)) continue;
       const name = describeObject(nameOf(object));

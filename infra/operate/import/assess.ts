@@ -7,6 +7,7 @@ import { Diagnostics } from '../../input/diagnostics.ts';
 import { sourceOf } from '../../input/source.ts';
 import type { CatalogPolicy, PolicyInstance } from '../../languages/language.ts';
 import { identityOf } from '../../languages/migration.ts';
+import { KNOW_CREATORS, knowsCreators, obstacleToCreator } from '../../project/background.ts';
 import { loadSources } from '../../project/catalog/policy-folder.ts';
 import { appliesTo } from '../../project/configured-policies.ts';
 import type { ClusterEntry } from '../../project/fleet-schema.ts';
@@ -105,6 +106,10 @@ function obstacleTo(
   // The hosts that the endpoint may call are the team's to choose, so an import lists none.
   if (!project.fleet.value.registries?.length && instances.some(({ traits }) => traits.calls?.length))
     return 'it asks registries about images: list their hosts under "registries" in fleet.yaml, and import again';
+  for (const { traits } of instances.filter((each) => each.traits.needsCreator)) {
+    const help = obstacleToCreator(traits) ?? (knowsCreators(project, cluster) ? undefined : KNOW_CREATORS);
+    if (help) return `it cannot know who made the request: ${help}`;
+  }
   const other = project.catalog.get(name);
   if (other?.at && other.instances.every(({ at }) => !at))
     return `${other.at.file} has that name already: rename one of them`;

@@ -200,6 +200,10 @@ export class Generator {
       await this.#proveClaims(trigger);
       return true;
     }
+    if (await this.#own.hasMissedCreator(trigger)) {
+      const cause = 'it gets nothing, since no hint has told who created it';
+      this.#report({ action: 'error', trigger: nameOf(trigger.object), cause });
+    }
     const wants = await this.#own.wants(trigger);
     if (!wants) return true;
     const { object } = trigger;

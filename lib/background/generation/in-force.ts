@@ -13,7 +13,9 @@ import type { KubernetesObject } from '../../kubernetes/types.ts';
 import type { Generation, Wanted } from '../../policy/generation.ts';
 import { SummarizedError } from '../../support/errors.ts';
 import { once, remembered } from '../../support/remembered.ts';
+import { ORDINARY_USER } from '../offline/request.ts';
 import { judgesCreation } from '../scan/judged-types.ts';
+import type { Creator } from './creator.ts';
 import { type Desired, servedType, toDesired } from './desired.ts';
 import {
   isExcepted,
@@ -40,6 +42,7 @@ export interface InForceSettings extends Omit<Surroundings, 'state'> {
   /** Why a kind that is not among `types` may trigger it all the same. */
   gap?: string;
   mayWrite: boolean;
+  creator?: Creator;
   /** Every generation in force, this one too, by key. */
   peers: ReadonlyMap<string, InForce>;
   /** The inventories of those that are not, as far as they have been read. */
@@ -62,6 +65,13 @@ const MAX_OBJECTS = 5000;
 
 /** The ledger's step that holds a trigger's content from before any edit. */
 const UNEDITED = 'unedited';
+
+/** The steps that hold who created a trigger, and that its creator was reported as unknown. */
+const CREATOR = 'creator';
+const MISSED = 'missed';
+
+/** A hint that has not come in this time is lost. */
+const HINT_WAIT_MS = 15 * 60_000;
 
 /** A source that many triggers copy is read once in this time. */
 const CACHE_SECONDS = 30;
@@ -224,13 +234,21 @@ export class InForce {
     const { planned, client, cluster, now } = this.settings;
     const operations = await this.#operationsOn(trigger, asIfNew).catch(this.#noteFailure);
     if (!operations) return undefined;
-    const requests = operations.map((operation) => requestOn(trigger.object, trigger.type, operation));
+    const userInfo = this.generation.needsCreator
+      ? await this.#creatorOf(trigger).catch(this.#noteFailure)
+      : ORDINARY_USER;
+    if (!userInfo) return undefined;
+    const requests = operations.map((operation) => ({
+      ...requestOn(trigger.object, trigger.type, operation),
+      userInfo,
+    }));
     const sources = [trigger.object];
     const surroundings = { cluster, now, state: this.#stateNoting(sources) };
     const all: Wanted[] = [];
     for (const each of planned) all.push(await wantedBy(each, requests, surroundings));
     if (all.some(({ excepted }) => excepted)) return undefined;
-    if (String(operations) === 'CREATE' && !all.some(wantsAnything)) await this.#awaitEdit(trigger, surroundings);
+    if (!this.generation.needsCreator && String(operations) === 'CREATE' && !all.some(wantsAnything))
+      await this.#awaitEdit(trigger, surroundings);
     const objects = all.flatMap((wanted) => wanted.objects ?? []);
     const patches = all.flatMap((wanted) => wanted.patches ?? []);
     if (objects.length + patches.length > MAX_OBJECTS)
@@ -241,6 +259,30 @@ export class InForce {
       desired.set(marks.placeOf(each.object), each);
     }
     return { desired, patches, missing: all.flatMap((wanted) => wanted.missing ?? []) };
+  }
+
+  /** The first word on it stands. A hint about a write that was refused, or an earlier object of that name, has another uid. */
+  async #creatorOf({ object }: Trigger): Promise<Creator['user'] | undefined> {
+    const { creator } = this.settings;
+    const ledger = await this.ledger();
+    const known = ledger.doneWith(object, CREATOR);
+    if (known !== undefined) return JSON.parse(known);
+    if (!creator || creator.uid !== object.metadata.uid) return undefined;
+    ledger.record(object, JSON.stringify(creator.user), CREATOR);
+    return creator.user;
+  }
+
+  /** True once for a new trigger that will get nothing, since the hint of its creation never came. */
+  async hasMissedCreator(trigger: Trigger): Promise<boolean> {
+    const { object } = trigger;
+    const { mayWrite, now } = this.settings;
+    if (!this.generation.needsCreator || !mayWrite || (await this.#creatorOf(trigger))) return false;
+    const ledger = await this.ledger();
+    const isOverdue = now.getTime() - Date.parse(object.metadata.creationTimestamp ?? '') > HINT_WAIT_MS;
+    if (!isOverdue || !ledger.isNew(object) || ledger.doneWith(object, MISSED) !== undefined) return false;
+    if (!(await this.#operationsOn(trigger, false))) return false;
+    ledger.record(object, '', MISSED);
+    return true;
   }
 
   /** The requests that a stored trigger can stand for, unless it is left alone. */

@@ -21,10 +21,10 @@ const LAST_SEEN = 'last-';
 /** Leaves room under a ConfigMap's limit for the other entries. */
 const MAX_LAST_SEEN_BYTES = 640 * 1024;
 
-type Traits = Pick<Generation, 'name' | 'binding' | 'home' | 'repeats' | 'existing'>;
+type Traits = Pick<Generation, 'name' | 'binding' | 'home' | 'repeats' | 'existing' | 'needsCreator'>;
 
-export function needsLedger({ repeats, existing }: Traits): boolean {
-  return repeats !== 'always' || !existing;
+export function needsLedger({ repeats, existing, needsCreator }: Traits): boolean {
+  return repeats !== 'always' || !existing || needsCreator === true;
 }
 
 /** As it is before the first pass. The time of its creation is when the generation came into force. */

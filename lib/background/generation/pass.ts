@@ -7,6 +7,7 @@ import { matchUnder } from '../../fleet/settings.ts';
 import type { Generation } from '../../policy/generation.ts';
 import { remembered } from '../../support/remembered.ts';
 import { judgesCreation, preferred, typesJudgedBy } from '../scan/judged-types.ts';
+import type { Creator } from './creator.ts';
 import type { PlannedGeneration } from './evaluate.ts';
 import type { PassEvent } from './event.ts';
 import { failure } from './event.ts';
@@ -36,6 +37,8 @@ export interface PassSettings {
   adopts?: boolean;
   /** Only this trigger, which is read anew. */
   only?: Reference;
+  /** Who the API server said was creating it. */
+  creator?: Creator;
   report(event: PassEvent): void;
   /** Is asked after each trigger, for a pass that has only so much time. */
   mustPause?(): boolean;
@@ -72,7 +75,7 @@ export async function inForceIn(settings: PassSettings): Promise<Map<string, InF
   const anyGaps = new Set<string>();
   const served = await typesJudgedBy(client, rulesOf([...all.values()].flat()), anyGaps);
   const peers = new Map<string, InForce>();
-  const common = { client, cluster, now, peers, retired: new Map() };
+  const common = { client, cluster, now, creator: settings.creator, peers, retired: new Map() };
   for (const [key, planned] of all) {
     const { generation } = planned[0] as PlannedGeneration;
     const rules = rulesOf(planned);

@@ -29,7 +29,7 @@ import { type CelLogic, type CelPolicy, compileCelLogic, confined } from '../cel
 import { loadCelPolicies } from '../cel/policy.ts';
 import type { RunTimeName } from '../common/index.ts';
 import { homeOf, typeOnly } from '../common/index.ts';
-import { checkStoredTrigger, generationInstance, pathsReadBy } from './rule.ts';
+import { checkStoredTrigger, generationInstance, pathsReadBy, readsUser } from './rule.ts';
 import { templateExpression, type YamlTemplate } from './templates.ts';
 import { kindsGivenBy } from './written-kinds.ts';
 
@@ -140,7 +140,16 @@ class BackgroundCompiler {
           ]),
         )
       : undefined;
-    const traits = { ...manner, name: metadata.name, home: homeOf(this.#source.value), match, chains, deletions };
+    const needsCreator = readsUser(stringifyJson(spec)) || undefined;
+    const traits = {
+      ...manner,
+      name: metadata.name,
+      home: homeOf(this.#source.value),
+      match,
+      chains,
+      deletions,
+      needsCreator,
+    };
     return generationInstance(traits, this.logic.needs, make, this.logic.emit);
   }
 }

@@ -184,12 +184,12 @@ function withTargetValues(value: unknown, path: string): unknown {
   );
 }
 
-/** A pass reads the stored trigger, which does not tell who wrote it or what it was before. */
+export function readsUser(text: string): boolean {
+  return /request\.(userInfo|roles|clusterRoles)\b|\{\{\s*serviceAccountName/.test(text);
+}
+
+/** A pass reads the stored trigger, which does not tell what it was before. */
 export function checkStoredTrigger(text: string, at: Position, diagnostics: Diagnostics): void {
-  if (/request\.(userInfo|roles|clusterRoles)\b|\{\{\s*serviceAccountName/.test(text)) {
-    const help = 'have a mutation record the user on the trigger, as created-by does, and read that';
-    diagnostics.error(at, 'a policy that runs between requests cannot know who made the request', help);
-  }
   if (/\boldObject\b/.test(text) && !text.includes('"DELETE"'))
     diagnostics.warn(at, 'oldObject is null between requests, since only the stored trigger is read');
 }
@@ -222,17 +222,10 @@ export function generationsOf(
   const { diagnostics, home, kinds } = compiler;
   const spec = policy.value.spec as RulesPolicy['value']['spec'] & Record<string, unknown>;
   if (group.some(({ autogen }) => autogen)) return [];
-  const manners = group.map(({ name, match, exclude }) => {
+  const manners = group.map(({ name }) => {
     const index = spec.rules.findIndex((rule) => rule.name === name);
     const rule = spec.rules[index] as BackgroundRule;
-    const byUser = [match, exclude]
-      .flatMap(listOfFilters)
-      .some((each) => each.subjects ?? each.roles ?? each.clusterRoles);
-    checkStoredTrigger(
-      byUser ? 'request.userInfo' : stringifyJson(rule),
-      policy.at('spec', 'rules', index, 'name'),
-      diagnostics,
-    );
+    checkStoredTrigger(stringifyJson(rule), policy.at('spec', 'rules', index, 'name'), diagnostics);
     return mannerOf(rule, spec);
   });
   const first = spec.rules.findIndex(({ name }) => name === group[0]?.name);
@@ -250,8 +243,14 @@ export function generationsOf(
   const [manner] = manners as [ReturnType<typeof mannerOf>];
   // A rule for CREATE alone does not answer its trigger's edits.
   const isOnce = manner.repeats === 'onChange' && !requests.some(({ operations }) => operations.includes('UPDATE'));
+  const byUser = group
+    .flatMap((rule) => [rule.match, rule.exclude])
+    .flatMap(listOfFilters)
+    .some((each) => each.subjects ?? each.roles ?? each.clusterRoles);
+  const written = spec.rules.filter((rule) => group.some(({ name }) => name === rule.name));
   const traits = {
     ...manner,
+    ...((byUser || readsUser(stringifyJson(written))) && { needsCreator: true }),
     ...(isOnce && { repeats: 'once' as const }),
     ...(requests.some(({ operations }) => operations.includes('DELETE')) && {
       deletions: pathsReadBy(

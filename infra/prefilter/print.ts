@@ -273,8 +273,7 @@ function writeComparison({ how, left, right }: Predicate & { kind: 'compare' }, 
   const [types, fold] = COMPARISONS[how];
   const lengthOf = (term: Term): number => (term.kind === 'constant' ? String(term.value).length : MAX_TEXT);
   if (how === 'same') {
-    const isText = !(left.types & right.types & (LIST | MAP));
-    if (isText && !((left.types | right.types) & ~(STRING | ABSENT)))
+    if (!(left.types & right.types & ~(STRING | ABSENT)))
       return piece(`${guarded.text(left)} == ${guarded.text(right)}`, MAX_TEXT / 10, '==');
     const sides = [left, right].map((side) => guarded.demand(side, types));
     return piece(sides.join(' == '), left.types & right.types & (STRING | LIST | MAP) ? SAME_COST : 0, '==');

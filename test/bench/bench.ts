@@ -156,9 +156,9 @@ async function prefilter() {
   useOpa();
   const { sample, calls, stop } = await startPrefilterSides();
   const near = ['none', 'call', 'prefilter', 'opa'];
-  for (const side of near) await sample(side, 200);
-  const before = calls();
   const rounds = Number(process.env.BENCH_ROUNDS ?? 21);
+  for (const side of near) await sample(side, 10 * rounds);
+  const before = calls();
   const measuring = (names, part, count) =>
     Object.fromEntries(names.map((side) => [side, async () => (await sample(side, count))[part]]));
   const cpu = await interleave(measuring(near, 'cpu', 50), rounds, 'µs');

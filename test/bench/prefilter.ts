@@ -17,12 +17,18 @@ import { TEN_TEMPLATES } from './templates.ts';
 
 const ROUND_TRIP_MS = 30;
 
-/** Seven in native CEL, seven of Kyverno's patterns and conditions, and six in Rego. */
+/** Seven in native CEL, seven of Kyverno's patterns and conditions, and six in Rego, of those that need no arithmetic. */
 const POLICIES = [
   ...validations(7),
-  ...TYPICAL_RULES.slice(0, 7).map(({ policy }) => policy),
-  ...TEN_TEMPLATES.slice(0, 12),
+  ...TYPICAL_RULES.slice(0, 7).map(({ policy }) => renamed(policy, 'kyverno')),
+  ...[...TEN_TEMPLATES.slice(4, 12), ...TEN_TEMPLATES.slice(16)].map((each) =>
+    each.kind === 'ConstraintTemplate' ? each : renamed(each, 'rego'),
+  ),
 ];
+
+function renamed(document, prefix) {
+  return { ...document, metadata: { name: `${prefix}-${document.metadata.name}` } };
+}
 
 /** Hands each chunk on after half a round trip. */
 async function startDistance(port) {

@@ -244,7 +244,7 @@ describe('the prefilter', needs('kube-apiserver', 'kube-controller-manager', 'et
       headers: { 'content-type': 'application/json' },
     });
     t.diagnostic(JSON.stringify(both.counts));
-    assert.ok(both.counts.speaks > 500 && both.counts.spared > both.counts.called, JSON.stringify(both.counts));
+    assert.ok(both.counts.speaks > 8 * numRuns && both.counts.spared > both.counts.called, JSON.stringify(both.counts));
   });
 
   test('500 policies give conditions that the API server accepts, and past a limit the build says so', async (t) => {

@@ -325,6 +325,7 @@ const QUERIES = {
     'spec.items[].name',
     'spec.items[?a].a',
     'spec.a.* ',
+    'spec.a | to_array(@)',
     "spec.a && contains(request.object.spec.a, 'a')",
     'spec.a == request.object.spec.name',
   ],

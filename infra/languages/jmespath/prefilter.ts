@@ -259,6 +259,19 @@ const CALLS: Record<string, Apply> = {
   'regex_match/2': onTexts((pattern, text) => compare('matches', text, pattern)),
   'to_upper/1': (text) => (isPlainTerm(text) ? only(isAscii(text), call('upperAscii', text)) : undefined),
   'to_lower/1': (text) => (isPlainTerm(text) ? only(isAscii(text), call('lowerAscii', text)) : undefined),
+  'to_array/1': (value) => {
+    if (!isPlainTerm(value)) return value.kind === 'sequence' ? always(value) : undefined;
+    return chain(orNull(always(value)), (each): JmesResult => {
+      const isList = is(each as Term, LIST);
+      return [
+        ...only(isList, each),
+        ...only(
+          not(isList),
+          sequence<JmesValue>((test) => test(each)),
+        ),
+      ];
+    });
+  },
   'to_string/1': (value) => (isPlainTerm(value) ? only(is(value, STRING), value) : undefined),
   'not_null/2': (a, b) => (isPlainTerm(a) ? [...only(isSet(a), a), ...orNull(only(not(isSet(a)), b))] : always(a)),
   'split/2': (text, by) =>

@@ -55,7 +55,7 @@ interface Goal {
   blind(cause: Cause): Predicate;
 }
 
-const MAX_STEPS = 60_000;
+const MAX_STEPS = 12_000;
 
 const flattened = new WeakMap<readonly Statement[], Statement[]>();
 const everyIn = (statements: readonly Statement[]): Statement[] =>

@@ -115,7 +115,7 @@ class Guarded {
     if (this.#facts.typesOf(term) & ~types) this.#guards.push(this.typeTest(term, types));
     this.#facts.narrow(term, types);
     // The checker may take the fallback's type for the whole.
-    return this.value(term, types === STRING ? "''" : types === LIST ? '[]' : 'dyn(0)');
+    return this.value(term, types === STRING ? "''" : 'dyn(0)');
   }
 
   /** As `demand`, for a text that is searched. With `harmless`, the test is false for an empty one anyway. */
@@ -314,9 +314,7 @@ function writeLoop({ item, body }: Loop, place: Place): Printed {
   const guarded = new Guarded(place);
   const type = item.over === 'items' ? LIST : MAP;
   const isLenient = !(place.facts.typesOf(item.range) & ~(type | ABSENT));
-  const range = isLenient
-    ? guarded.value(item.range, type === LIST ? '[]' : 'dyn([])')
-    : guarded.demand(item.range, type);
+  const range = isLenient ? guarded.value(item.range, 'dyn([])') : guarded.demand(item.range, type);
   const most = boundOf(item.range, place);
   guarded.bound(range, most);
   const whole = guarded.around(looped(range, `v${place.depth}`, write(body, inside(item, place)), most));

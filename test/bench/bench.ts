@@ -161,7 +161,8 @@ async function prefilter() {
   const before = calls();
   const measuring = (names, part, count) =>
     Object.fromEntries(names.map((side) => [side, async () => (await sample(side, count))[part]]));
-  const cpu = await interleave(measuring(near, 'cpu', 50), rounds, 'µs');
+  // Enough writes that each sample holds some of the API server's garbage collections.
+  const cpu = await interleave(measuring(near, 'cpu', 200), rounds, 'µs');
   const wait = await interleave(measuring([...near, 'far-call', 'far-prefilter'], 'wait', 15), rounds, 'µs');
   report('Calls for compliant Pods, with the prefilter', '', calls() - before, 0);
   await stop();

@@ -462,6 +462,7 @@ const REGO_LINES = [
   'grade(o.spec) == "high"',
   'twice(o.spec) == 3',
   'o.spec.a[o.spec.size]',
+  'strings.any_suffix_match(parts[_].image, [concat(":", ["", tag]) | tag := ["latest", "1"][_]])',
 ];
 const REGO_RULES = `
 parts[c] { c := input.review.object.spec[["containers", "initContainers"][_]][_] }

@@ -192,12 +192,17 @@ const isArray = (value: RegoValue): Predicate =>
   isRegoTerm(value) ? is(value, LIST) : truth(value.kind === 'collection' && value.type === 'array');
 const isListLike = (value: RegoValue): Predicate => or(isArray(value), truth(isSetValue(value)));
 
-const anyMatch = (how: Comparison): BuiltIn =>
-  onTerms((text, given) => {
-    const all = [constantIn(given as Term)].flat();
-    if (!text || text.types & LIST || !all.every((each) => typeof each === 'string')) return undefined;
-    return bool(or(...all.map((each) => compare(how, text, constant(each)))), is(text, STRING));
-  });
+const anyMatch =
+  (how: Comparison): BuiltIn =>
+  (text, wanted) => {
+    if (!text || !wanted || !isRegoTerm(text) || text.types & LIST) return undefined;
+    const list = isRegoTerm(wanted) && typeof constantIn(wanted) === 'string' ? constant([constantIn(wanted)]) : wanted;
+    if (isRegoTerm(list) && list.kind !== 'constant') return undefined;
+    const items = entriesOf(list);
+    const isText = ([, item]: Entry): Predicate => (isRegoTerm(item) ? is(item, STRING) : FALSE);
+    const fits = items.some(([, item]) => (isRegoTerm(item) ? compare(how, text, item) : FALSE));
+    return bool(fits, and(is(text, STRING), isListLike(list), every(items, isText)));
+  };
 
 function joinTexts(pieces: readonly RegoValue[]): Result | undefined {
   if (!pieces.every(isRegoTerm)) return undefined;

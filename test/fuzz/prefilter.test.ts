@@ -3,11 +3,12 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
+import { applying, nativePolicy } from '../support/native.ts';
 import { projectFolder } from '../support/pratique.ts';
 import { loadPrefiltered } from '../support/prefilter.ts';
 import { BUILT_INS, samplePolicies, WIDGETS, writes } from '../support/prefilter-cases.ts';
 import { useOpa } from '../support/rego.ts';
-import { reviewOf } from '../support/reviews.ts';
+import { pod, reviewOf } from '../support/reviews.ts';
 import { needs } from '../support/tools.ts';
 import { fuzzSettings } from './settings.ts';
 
@@ -135,4 +136,21 @@ test("what is past one of the endpoint's limits is sent, although it complies", 
   assert.deepEqual(await judged({ items: Array(1000).fill(1) }), [true, true]);
   assert.deepEqual(await judged({ a: JSON.parse('['.repeat(520) + ']'.repeat(520)) }), [true, true]);
   assert.deepEqual(await judged({ a: '<'.repeat(1_000_000) }), [true, true]);
+});
+
+test('a native merge that changes nothing is skipped, unless duplicate keys could make it fail', async () => {
+  const mutations = [applying("Object{metadata: Object.metadata{labels: {'app': 'a'}}}")];
+  const { compare } = await (
+    await loadPrefiltered(projectFolder({}, { 'label.yaml': nativePolicy('label', { mutations }) }))
+  ).pair();
+  const judged = async (app, env) => {
+    const containers = [{ name: 'c', image: 'i', env: env.map((name) => ({ name })) }];
+    const [{ isCalled, speaks }] = await compare(
+      reviewOf(pod('web', { metadata: { labels: { app, case: 'label' } }, spec: { containers } })),
+    );
+    return [isCalled, speaks];
+  };
+  assert.deepEqual(await judged('a', ['A']), [false, false]);
+  assert.deepEqual(await judged('b', ['A']), [true, true]);
+  assert.deepEqual(await judged('a', ['A', 'A']), [true, true]);
 });

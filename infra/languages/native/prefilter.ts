@@ -2,12 +2,14 @@
 
 import { isRecord } from '../../../lib/json/json.ts';
 import { builtInShape } from '../../../lib/kubernetes/registry/built-in.ts';
+import type { ShapeRef } from '../../../lib/kubernetes/shape.ts';
 import type { ParamSource } from '../../../lib/languages/native/params.ts';
 import { once } from '../../../lib/support/remembered.ts';
 import type { PolicySpec } from '../../kubernetes/admission-policy.ts';
 import { every, holds, type Verdict } from '../../prefilter/cases.ts';
 import {
   and,
+  compare,
   equals,
   FALSE,
   given,
@@ -17,12 +19,14 @@ import {
   or,
   type Predicate,
   same,
+  some,
+  someKey,
   TRUE,
   truth,
   unknown,
 } from '../../prefilter/predicate.ts';
 import type { Prefilter, Scene } from '../../prefilter/scene.ts';
-import { BOOL, constant, constantIn, field, MAP, NULL, STRING, type Term } from '../../prefilter/terms.ts';
+import { BOOL, call, constant, constantIn, field, MAP, NULL, STRING, type Term } from '../../prefilter/terms.ts';
 import { type CelValue, evaluateText, isTerm, judgeText, listIn, type Names, namesOf } from '../cel/prefilter.ts';
 
 type Logic = Partial<
@@ -52,7 +56,7 @@ export function meetsConditions(
   return { yes: and(...verdicts.map(({ yes }) => yes)), no: or(...verdicts.map(({ no }) => no)) };
 }
 
-/** With `refusesDuplicates`, merging fails for an object that has two items with one key, which is not looked for. */
+/** With `refusesDuplicates`, merging fails for an object that has two items with one key. */
 export function doubtOfLogic(logic: Logic, scene: Scene, params: unknown, refusesDuplicates = true): Predicate {
   const { validations = [], auditAnnotations = [], mutations } = logic;
   if (mutations && scene.operation === 'DELETE') return FALSE;
@@ -68,9 +72,9 @@ export function doubtOfLogic(logic: Logic, scene: Scene, params: unknown, refuse
       return holds(listIn(evaluateText(jsonPatch?.expression as string, names)), (steps) =>
         every(steps, (step) => isIdle(step, scene.object)),
       );
-    if (refusesDuplicates) return unknown('an ApplyConfiguration');
+    const canMerge = refusesDuplicates ? not(mayHaveDuplicates(scene.object)) : TRUE;
     return holds(evaluateText(applyConfiguration?.expression as string, names), (patch) =>
-      and(truth(patch.kind === 'made'), isApplied(patch, scene.object)),
+      and(truth(patch.kind === 'made'), canMerge, isApplied(patch, scene.object)),
     );
   };
   const passes = (): Predicate =>
@@ -106,6 +110,22 @@ function isIdle(step: CelValue, object: Term): Predicate {
     keys.reduce<Term>((term, key) => field(term, key), object),
     step.fields.get('value'),
   );
+}
+
+/** Some list whose items have keys holds more than one. */
+function mayHaveDuplicates(term: Term): Predicate {
+  const hasKeyedList = (ref: ShapeRef): boolean => {
+    const shape = builtInShape(ref);
+    if (typeof shape === 'string') return false;
+    if ('list' in shape) return Boolean(shape.keys ?? shape.set) || hasKeyedList(shape.list);
+    return 'map' in shape ? hasKeyedList(shape.map) : Object.values(shape.fields).some(hasKeyedList);
+  };
+  const shape = term.shape && hasKeyedList(term.shape) ? builtInShape(term.shape) : 'any';
+  if (typeof shape === 'string') return truth(!term.shape && term.kind !== 'constant');
+  if ('fields' in shape) return or(...Object.keys(shape.fields).map((key) => mayHaveDuplicates(field(term, key))));
+  if ('map' in shape) return someKey(term, (key) => mayHaveDuplicates(field(term, key)));
+  const isCrowded = shape.keys || shape.set ? compare('less', constant(1), call('size', term)) : FALSE;
+  return or(isCrowded, hasKeyedList(shape.list) ? some(term, mayHaveDuplicates) : FALSE);
 }
 
 /** Only for fields that the kind is known to have, since a merge fails on any other. */

@@ -154,3 +154,31 @@ test('a native merge that changes nothing is skipped, unless duplicate keys coul
   assert.deepEqual(await judged('b', ['A']), [true, true]);
   assert.deepEqual(await judged('a', ['A', 'A']), [true, true]);
 });
+
+test("an entry's params replace a constraint's parameters, in its CEL and in its prefilter alike", async () => {
+  const validations = [{ expression: 'object.metadata.name != variables.params.banned' }];
+  const schema = { type: 'object', properties: { banned: { type: 'string' } } };
+  const documents = [
+    {
+      apiVersion: 'templates.gatekeeper.sh/v1',
+      kind: 'ConstraintTemplate',
+      metadata: { name: 'banned' },
+      spec: {
+        crd: { spec: { names: { kind: 'Banned' }, validation: { openAPIV3Schema: schema } } },
+        targets: [
+          { target: 'admission.k8s.gatekeeper.sh', code: [{ engine: 'K8sNativeValidation', source: { validations } }] },
+        ],
+      },
+    },
+    {
+      apiVersion: 'constraints.gatekeeper.sh/v1beta1',
+      kind: 'Banned',
+      metadata: { name: 'names' },
+      spec: { match: { kinds: [{ apiGroups: [''], kinds: ['Pod'] }] }, parameters: { banned: 'a' } },
+    },
+  ];
+  const policies = [{ name: 'names', params: { banned: 'b' } }];
+  const { compare } = await (await loadPrefiltered(projectFolder({ policies }, { 'names.yaml': documents }))).pair();
+  const judged = async (name) => (await compare(reviewOf(pod(name)))).map(({ isCalled, speaks }) => [isCalled, speaks]);
+  assert.deepEqual([await judged('a'), await judged('b')], [[[false, false]], [[true, true]]]);
+});

@@ -15,7 +15,9 @@ export async function scanCluster(settings: ScanSettings): Promise<ScanReport> {
   const caller = cluster.prefilter ? await callerOf(fleet, { ...cluster, enforcement: 'deny' }) : undefined;
   const calling = new Set<unknown>();
   const blocked = new Set<unknown>();
-  const onJudged: ScanSettings['onJudged'] = ({ metadata: { uid } }, requests, labels) => {
+  const onJudged: ScanSettings['onJudged'] = (object, requests, labels, results) => {
+    settings.onJudged?.(object, requests, labels, results);
+    const { uid } = object.metadata;
     const calls = PHASES.flatMap((phase) => (requests[phase] && caller?.(phase, requests[phase], labels)) ?? []);
     if (calls.length > 0) calling.add(uid);
     if (calls.some(({ failsOpen }) => !failsOpen)) blocked.add(uid);

@@ -1,8 +1,8 @@
 // Holds a TypeScript policy's `skipWhen` against what the policy said in a test.
 
 import type { Cluster } from '../../../lib/fleet/definition.ts';
+import { holdsIn } from '../../../lib/fleet/exceptions.ts';
 import { Fleet } from '../../../lib/fleet/fleet.ts';
-import { matchesSelector } from '../../../lib/kubernetes/selector.ts';
 import type { Policy } from '../../../lib/policy/policy.ts';
 import { workloadOf } from '../../../lib/policy/workloads.ts';
 import { remembered } from '../../../lib/support/remembered.ts';
@@ -27,13 +27,7 @@ export async function wronglySkipped(
     const { name, phase, definition } = configured.policy as Policy & { definition?: { skipWhen?: string } };
     const result = speaking.find(({ policy }) => policy === name);
     const request = requests?.[phase];
-    if (
-      !definition?.skipWhen ||
-      !result ||
-      !request ||
-      !matchesSelector(configured.settings.clusterSelector, cluster.labels)
-    )
-      continue;
+    if (!definition?.skipWhen || !result || !request || !holdsIn(configured.settings, cluster)) continue;
     // It may have been shown what a mutation made of the request, and then that mutation calls for it.
     const mayBeMutated =
       phase === 'mutate'

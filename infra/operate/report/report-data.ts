@@ -1,6 +1,8 @@
 // Joins the scans, the decision log and the project into what a report rests on. Any of them may be missing.
 
 import type { RecordedFinding, ScanRecord } from '../../../lib/background/scan-record.ts';
+import type { Cluster } from '../../../lib/fleet/definition.ts';
+import { holdsIn } from '../../../lib/fleet/exceptions.ts';
 import { type Labels, matchesSelector, NAMESPACE_NAME_LABEL } from '../../../lib/kubernetes/selector.ts';
 import { digest } from '../../../lib/support/digest.ts';
 import type { Contact } from '../../languages/language.ts';
@@ -74,9 +76,14 @@ export function reportData(sources: ReportSources): ReportData {
 }
 
 /** As a denial names them. Where the labels are not given, any entry of the policy will do. */
-function contactOf(project: Project | undefined, policy: string, cluster?: Labels, namespace?: Labels): Contact {
+function contactOf(
+  project: Project | undefined,
+  policy: string,
+  cluster?: Pick<Cluster, 'name' | 'labels'>,
+  namespace?: Labels,
+): Contact {
   const entries = (project?.fleet.value.policies ?? []).filter(
-    ({ name, clusterSelector }) => name === policy && (!cluster || matchesSelector(clusterSelector, cluster)),
+    (entry) => entry.name === policy && (!cluster || holdsIn(entry, cluster)),
   );
   const entry = entries.find(
     ({ namespaceSelector }) => entries.length === 1 || !namespace || matchesSelector(namespaceSelector, namespace),
@@ -154,7 +161,7 @@ function findingsOf(sources: ReportSources): StoredFinding[] {
   const owners = new Map(declaredExceptions(project).map(({ name, owner }) => [name, owner]));
   const takenNames = new Set(owners.keys());
   return records.flatMap(({ cluster, findings, labels }) => {
-    const clusterLabels = project?.fleet.value.clusters.find(({ name }) => name === cluster)?.labels ?? labels;
+    const known = project?.fleet.value.clusters.find(({ name }) => name === cluster);
     return findings.flatMap((finding) => {
       const { policy, action, exception, workload, objectCount, violations, firstSeen, lastSeen } = finding;
       const namespace = homeOf(workload);
@@ -168,7 +175,12 @@ function findingsOf(sources: ReportSources): StoredFinding[] {
         formerException: isCovered ? undefined : exception,
         owner:
           owners.get(exception ?? '') ??
-          contactOf(project, policy, clusterLabels, labelsOf(sources, cluster, namespace)).owner,
+          contactOf(
+            project,
+            policy,
+            { name: cluster, labels: known?.labels ?? labels },
+            labelsOf(sources, cluster, namespace),
+          ).owner,
         kind: workload.kind,
         namespace,
         name: workload.name,

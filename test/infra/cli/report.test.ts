@@ -202,6 +202,17 @@ test("a report on some clusters holds nothing of the others' exceptions and entr
   }
 });
 
+test("a finding has the owner of its own cluster's entry", async () => {
+  const names = ['eu', 'us'];
+  const project = projectFolder({
+    clusters: names.map((name) => ({ name, enforcement: 'audit' })),
+    policies: names.map((name) => ({ name: 'pod-security', clusters: [name], owner: `${name}-team` })),
+  });
+  const records = recordFolder(names.map((name) => recordOf(name, { findings: [finding('pod-security', 'web')] })));
+  const page = await pratiqueOk(['report', '--project', project, '--scans', records, '-o', 'html']);
+  for (const name of names) assert.ok(page.includes(`${name}-team`), name);
+});
+
 describe("a team's report", () => {
   const exception = (name, scope) => ({ name, policy: 'pod-security', expires: '2999-01-01', ...scope });
   const workloads = ['web', 'billing-ledger'].map((name) => ({ kind: 'Deployment', name }));

@@ -118,12 +118,12 @@ describe('defaulting agrees with kube-apiserver', needsCluster(), () => {
         },
       ],
     });
-    await plane.apply([
-      configuration('Mutating'),
-      configuration('Validating'),
-      { ...CRDS[0], metadata: { name: 'widgets.example.com' } },
-    ]);
-    await eventually(async () => assert.ok((await dryRun(MANIFESTS.at(-1))).validating && seen.mutating));
+    await plane.apply([{ ...CRDS[0], metadata: { name: 'widgets.example.com' } }]);
+    await plane.apply([configuration('Mutating'), configuration('Validating')]);
+    await eventually(async () => {
+      const { mutating, validating, text } = await dryRun(MANIFESTS.at(-1));
+      assert.ok(mutating && validating, text);
+    });
   });
   after(() => Promise.all([plane?.stop(), webhook?.stop()]));
 

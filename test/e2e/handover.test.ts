@@ -311,52 +311,67 @@ describe(
         kind: 'ConfigMap',
         metadata: { name: 'ending', namespace: 'shop', labels: { 'cleanup.kyverno.io/ttl': '1h' } },
       };
-      await planes.dev.apply([
-        kyvernoPolicies(OWN.prod)[0],
-        clusterPolicy('cost', NEEDS_TEAM),
-        assign('marks', 'metadata.labels.a', 'b'),
-        { ...EXCEPTION, metadata: { name: 'more', namespace: 'lab' } },
-        cleanup,
-      ]);
-      await planes.staging.apply([kyvernoPolicies(OWN.prod)[1], registryOf(OWN.dev), clusterOf(OWN.dev)[3], ending]);
-      await using(planes.staging).ok('DELETE', '/apis/kyverno.io/v2/namespaces/kyverno/policyexceptions/shop');
-      await planes.prod.apply([
-        reportOn('unowned', 'default', 'pass'),
-        audited(OWN.prod, ['default', 'unowned'], FOREIGN[1]),
-      ]);
-      await plantGenerated('prod', 'lab');
-      const outcome = await json('cutover');
-      assert.deepEqual(
-        blockersIn(outcome),
-        {
-          dev: [
-            'missing AssignMetadata marks',
-            'missing ClusterCleanupPolicy tidy',
-            'missing ClusterPolicy cost',
+      const applying = (name, object) => () => planes[name].apply([object]);
+      const withdraw = () =>
+        using(planes.staging).ok('DELETE', '/apis/kyverno.io/v2/namespaces/kyverno/policyexceptions/shop');
+      const turns = {
+        dev: [
+          [applying('dev', kyvernoPolicies(OWN.prod)[0]), 'weaker ClusterPolicy team'],
+          [applying('dev', clusterPolicy('cost', NEEDS_TEAM)), 'missing ClusterPolicy cost'],
+          [applying('dev', assign('marks', 'metadata.labels.a', 'b')), 'missing AssignMetadata marks'],
+          [
+            applying('dev', { ...EXCEPTION, metadata: { name: 'more', namespace: 'lab' } }),
             'missing PolicyException more',
-            'weaker ClusterPolicy team',
           ],
-          staging: [
-            'differs ClusterPolicy tags',
-            'differs KyvernoSettings kyverno',
-            'differs Registry registries',
-            'not-run ConfigMap ending',
-            'weaker PolicyException shop',
+          [applying('dev', cleanup), 'missing ClusterCleanupPolicy tidy'],
+        ],
+        staging: [
+          [applying('staging', kyvernoPolicies(OWN.prod)[1]), 'differs ClusterPolicy tags'],
+          [applying('staging', registryOf(OWN.dev)), 'differs Registry registries'],
+          [applying('staging', clusterOf(OWN.dev)[3]), 'differs KyvernoSettings kyverno'],
+          [applying('staging', ending), 'not-run ConfigMap ending'],
+          [withdraw, 'weaker PolicyException shop'],
+        ],
+        prod: [
+          [applying('prod', reportOn('unowned', 'default', 'pass')), 'verdict Pod unowned'],
+          [
+            applying('prod', audited(OWN.prod, ['default', 'unowned'], FOREIGN[1])),
+            'verdict Pod foreign',
+            'verdict Pod unowned',
           ],
-          prod: ['not-adopted NetworkPolicy deny', 'verdict Pod foreign', 'verdict Pod unowned', 'verdict Pod unowned'],
-        },
-        outcome.output,
-      );
-      assert.deepEqual([outcome.code, outcome.clusters.flatMap(({ steps }) => steps)], [1, []]);
-      assert.ok(outcome.clusters.every(({ safe, blockers }) => !safe && blockers.every(({ why, fix }) => why && fix)));
+          [() => plantGenerated('prod', 'lab'), 'not-adopted NetworkPolicy deny'],
+        ],
+      };
+      const expected = { dev: [], staging: [], prod: [] };
+      for (const turn of turns.dev.keys()) {
+        for (const name of NAMES) {
+          const [plant, ...blockers] = turns[name][turn] ?? [];
+          await plant?.();
+          expected[name] = [...expected[name], ...blockers].sort();
+        }
+        const outcome = await json('cutover');
+        assert.deepEqual(blockersIn(outcome), expected, outcome.output);
+        assert.deepEqual([outcome.code, outcome.clusters.flatMap(({ steps }) => steps)], [1, []]);
+        assert.ok(
+          outcome.clusters.every(({ safe, blockers }) => !safe && blockers.every(({ why, fix }) => why && fix)),
+        );
+      }
     });
 
     test('so is each in the project and at the endpoint', async () => {
       const fleet = readFleet();
       const clusters = fleet.clusters.map((each) => (each.name === 'dev' ? { ...each, enforcement: 'warn' } : each));
       const policies = [...fleet.policies, { name: 'tags', namespaceSelector: { matchLabels: { a: 'b' } } }];
-      writeFiles(cwd, { 'fleet.yaml': { ...fleet, clusters, policies, background: {} } });
       rmSync(join(cwd, 'imported.json'));
+      const inProd = async () => (await pratique(['cutover', '--cluster', 'prod'], { cwd, env })).stdout;
+      writeFiles(cwd, { 'fleet.yaml': { ...fleet, background: {} } });
+      const idle = await inProd();
+      assert.match(idle, /isolate: nothing runs the passes/);
+      assert.doesNotMatch(idle, /configuration: stale|cannot call/);
+      writeFiles(cwd, { 'fleet.yaml': { ...fleet, clusters, policies, background: {} } });
+      const stale = await inProd();
+      assert.match(stale, /configuration: stale/);
+      assert.doesNotMatch(stale, /cannot call/);
       await harness.stages.all.servers.at(-1).stop();
       await planes.staging.stop();
       const { code, stdout } = await pratique(['cutover'], { cwd, env });

@@ -1,7 +1,7 @@
 // A Secret's value is planted where each language trips over it, and is looked for in all that every command puts out.
 
 import assert from 'node:assert/strict';
-import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { chmodSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, before, describe, test } from 'node:test';
 import { accessReview, question } from '../support/access.ts';
@@ -213,12 +213,21 @@ describe("a Secret's value", needsCluster('opa'), () => {
     );
     assert.match(outputs.get('an access review'), /access: threw/);
     await run('import', ...cluster, '--dry-run');
+    await run('cutover', ...cluster, ...endpoint);
+    await run('verify', `127.0.0.1:${live.served.port}/app:1`);
+    const answer = JSON.stringify({ release: '1', url: live.served.url });
+    const driver = join(scratch({ driver: `#!/bin/sh\necho '${answer}'` }), 'driver');
+    chmodSync(driver, 0o755);
+    const rollout = ['rollout', '--driver', driver, '--watch', '0s', '--ca-file', live.served.caFile];
+    assert.match((await run(...rollout, '--kubeconfig', live.plane.kubeconfig)).output, /deploying build/);
     await run('test');
     await run('build');
     // A snapshot has to hold it, so only its owner may read that, whatever the file's mode was before.
     const snapshot = join(scratch({ 'state.yaml': '' }), 'state.yaml');
     await run('scan', ...cluster, '--write-state', snapshot);
     assert.equal(statSync(snapshot).mode & 0o777, 0o600);
+    await run('cluster', 'add', 'other');
+    await run('init', scratch());
     assertUnseen();
   });
 

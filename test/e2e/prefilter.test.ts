@@ -50,6 +50,8 @@ describe('the prefilter', needs('kube-apiserver', 'kube-controller-manager', 'et
         JSON.stringify({ apiVersion, kind, response: { uid: review.request.uid, allowed: true, ...patch } }),
       );
     });
+    // The API server does not send a call again when an idle connection is closed under it.
+    recorder.keepAliveTimeout = 0;
     await new Promise((resolve) => recorder.listen(0, '127.0.0.1', resolve));
     target = { baseUrl: `https://127.0.0.1:${recorder.address().port}`, ca: authority.cert };
   });

@@ -55,6 +55,8 @@ export async function startGateway(routes, functions) {
     const answer = await functions[route.id].invoke(event).catch(({ message }) => ({ statusCode: 500, body: message }));
     response.writeHead(answer.statusCode, answer.headers).end(answer.body);
   }).listen(0, '127.0.0.1');
+  // The API server does not send a call again when an idle connection is closed under it.
+  server.keepAliveTimeout = 0;
   await once(server, 'listening');
   return {
     url: `https://127.0.0.1:${(server.address() as any).port}`,

@@ -11,6 +11,8 @@ export async function startStandIn(answer) {
     const [status, body, headers] = (await answer(request)) ?? [];
     if (status) response.writeHead(status, headers).end(typeof body === 'string' ? body : JSON.stringify(body));
   }).listen(0, '127.0.0.1');
+  // The API server does not send a call again when an idle connection is closed under it.
+  server.keepAliveTimeout = 0;
   await once(server, 'listening');
   return {
     url: `https://127.0.0.1:${(server.address() as any).port}`,

@@ -88,6 +88,7 @@ function toReview(body: unknown): Review {
   const user = request.userInfo as Record<string, unknown>;
   user.username ??= '';
   demand(typeof user.username === 'string', 'request.userInfo.username must be text');
+  demand(Array.isArray(user.groups ?? []), 'request.userInfo.groups must be a list');
   return { apiVersion, request: request as unknown as AdmissionRequest };
 }
 

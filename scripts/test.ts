@@ -27,7 +27,8 @@ Install micromamba, which fetches these programs from conda-forge, or put them o
 Chromium is not on conda-forge: install your system's package.
 ${'!'.repeat(100)}`;
 
-const options = ['--import', 'tsx', '--test', '--test-concurrency=2', '--test-reporter=spec'];
+// One more than two cores, since the end-to-end tests often wait.
+const options = ['--import', 'tsx', '--test', '--test-concurrency=3', '--test-reporter=spec'];
 // With no PATH, the product itself cannot find a program either.
 const env = { ...process.env, ...(quick && { [QUICK_VARIABLE]: 'true', PATH: '' }) };
 const { status } = spawnSync(process.execPath, [...options, ...files], { stdio: 'inherit', env });

@@ -15,6 +15,8 @@ export async function startMoto() {
     AWS_SECRET_ACCESS_KEY: 'testing',
     AWS_REGION: 'us-east-1',
     AWS_EC2_METADATA_DISABLED: 'true',
+    // Serverless would wait five seconds between two looks at a stack.
+    SLS_AWS_MONITORING_FREQUENCY: '200',
     AWS_CONFIG_FILE: devNull,
     AWS_SHARED_CREDENTIALS_FILE: devNull,
   };

@@ -32,10 +32,10 @@ function* batchesFrom(decisions) {
 
 /** The target for `peakMb` is under 300. */
 export async function measureReport() {
-  const { project, answers } = await writeDecisionLog();
+  const { answers } = await writeDecisionLog();
   const decisions = answers.map(({ log }) => log).filter(({ event }) => event === 'decision');
   const began = performance.now();
-  const report = start(process.execPath, ['--import', PRINT_PEAK, BIN, 'report', '--project', project, '-o', 'html']);
+  const report = start(process.execPath, ['--import', PRINT_PEAK, BIN, 'report', '-o', 'html']);
   await pipeline(Readable.from(batchesFrom(decisions)), report.child.stdin);
   assert.equal(await report.exited, 0, report.stderr);
   assert.match(report.stdout, /<b>1,000,000<\/b>/);

@@ -10,11 +10,12 @@ import { webhookConfigurations } from '../../infra/deploy/manifests/webhooks.ts'
 import { createAuthority, issueCertificate } from '../../infra/operate/serve/certificates.ts';
 import { collectionPath } from '../../lib/kubernetes/resources.ts';
 import { fuzzSettings } from '../fuzz/settings.ts';
+import { WIDGETS } from '../support/custom-resources.ts';
 import { startLiveCluster } from '../support/live-cluster.ts';
 import { kyvernoPolicy } from '../support/native.ts';
 import { pratique, projectFolder } from '../support/pratique.ts';
 import { loadPrefiltered } from '../support/prefilter.ts';
-import { BUILT_INS, manifests, samplePolicies, WIDGETS } from '../support/prefilter-cases.ts';
+import { BUILT_INS, manifests, samplePolicies } from '../support/prefilter-cases.ts';
 import { eventually } from '../support/processes.ts';
 import { useOpa } from '../support/rego.ts';
 import { pod } from '../support/reviews.ts';

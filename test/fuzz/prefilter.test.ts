@@ -3,10 +3,11 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
+import { WIDGETS } from '../support/custom-resources.ts';
 import { applying, nativePolicy } from '../support/native.ts';
 import { projectFolder } from '../support/pratique.ts';
 import { loadPrefiltered } from '../support/prefilter.ts';
-import { BUILT_INS, samplePolicies, WIDGETS, writes } from '../support/prefilter-cases.ts';
+import { BUILT_INS, samplePolicies, writes } from '../support/prefilter-cases.ts';
 import { useOpa } from '../support/rego.ts';
 import { pod, reviewOf } from '../support/reviews.ts';
 import { needs } from '../support/tools.ts';

@@ -530,25 +530,6 @@ export const BUILT_INS = [
   { name: 'registry-mirror', params: { mirrors: { 'docker.io': 'mirror.io/hub' } } },
 ];
 
-export const WIDGETS = {
-  apiVersion: 'apiextensions.k8s.io/v1',
-  kind: 'CustomResourceDefinition',
-  metadata: { name: 'widgets.example.com' },
-  spec: {
-    group: 'example.com',
-    scope: 'Namespaced',
-    names: { kind: 'Widget', plural: 'widgets' },
-    versions: [
-      {
-        name: 'v1',
-        served: true,
-        storage: true,
-        schema: { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } },
-      },
-    ],
-  },
-};
-
 /** `count` policies of one language, by name. */
 export function samplePolicies(language, count, seed) {
   const makers = fc.sample<any>(POLICIES[language], { numRuns: count, seed });

@@ -21,6 +21,9 @@ const PROJECT_MODULE = 'pratique:project';
 // A policy's CommonJS dependency may require Node's own modules, which an ES module cannot do unaided.
 const REQUIRE = "const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);";
 
+/** Short lines let the log still say where a fault of ours arose. */
+const MINIFIED = { minify: true, lineLimit: 200 };
+
 export interface Bundle {
   code: string;
   sourceMap: string | undefined;
@@ -39,6 +42,8 @@ interface BundleRequest {
   sourceMap?: boolean;
   /** The source to take in place of some of our modules, which are named as for `entry`. */
   replacements?: Record<string, string>;
+  /** Unlike `minify` afterwards, this also drops the paths that name CommonJS modules. */
+  minified?: boolean;
 }
 
 export async function bundle({
@@ -47,6 +52,7 @@ export async function bundle({
   entry,
   sourceMap,
   replacements,
+  minified,
 }: BundleRequest): Promise<Bundle> {
   const result = await build({
     entryPoints: [entry ? ownModule(entry) : PROJECT_MODULE],
@@ -60,6 +66,7 @@ export async function bundle({
     target: 'node20',
     sourcemap: sourceMap && 'external',
     logLevel: 'silent',
+    ...(minified && MINIFIED),
     plugins: [projectPlugin(projectDir, projectModule), leanMiddy, ...(replacements ? [replacing(replacements)] : [])],
   }).catch((failure: BuildFailure) => {
     throw failure.errors ? new UserError(failure.errors.map(toDiagnostic)) : failure;
@@ -71,16 +78,16 @@ export async function bundle({
   const code = output('.mjs') ?? '';
   return {
     // On the first line, so that the source map still holds.
-    code: code.includes('__require(') ? `${REQUIRE} ${code}` : code,
+    code: code.includes('Dynamic require of ') ? `${REQUIRE} ${code}` : code,
     sourceMap: output('.map'),
     inputs: files.map(([path]) => resolve(projectDir, path)),
     imported: files.flatMap(([, { imports }]) => imports.map(({ path }) => resolve(projectDir, path))),
   };
 }
 
-/** It takes about 2% off a cold start. Short lines let the log still say where a fault of ours arose. */
+/** It takes about 2% off a cold start. */
 export async function minify(code: string): Promise<string> {
-  return (await transform(code, { minify: true, format: 'esm', target: 'node20', lineLimit: 200 })).code;
+  return (await transform(code, { ...MINIFIED, format: 'esm', target: 'node20' })).code;
 }
 
 function projectPlugin(projectDir: string, contents: string): Plugin {

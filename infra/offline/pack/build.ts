@@ -1,6 +1,6 @@
 // Writes a pack. It takes from the project only what judges a manifest: no credential, address, registry or state.
 
-import { bundle, minify } from '../../codegen/bundle.ts';
+import { bundle } from '../../codegen/bundle.ts';
 import { ownModule, VERSION } from '../../codegen/own-files.ts';
 import type { ConfiguredPolicy } from '../../project/configured-policies.ts';
 import type { ClusterEntry } from '../../project/fleet-schema.ts';
@@ -24,13 +24,14 @@ export async function buildPack(project: Project): Promise<{ buildId: string; co
   const { code } = await bundle({
     projectDir: project.dir,
     projectModule: source,
+    minified: true,
     replacements: {
       // A pack stands alone, with no package around it and no compiler in it.
       'infra/codegen/own-files': `export const VERSION = ${JSON.stringify(VERSION)};`,
       'infra/project/load': 'export let loadProject;',
     },
   });
-  return { buildId, code: headerOf(buildId) + (await minify(code)) };
+  return { buildId, code: headerOf(buildId) + code };
 }
 
 /** Key by key, so that nothing else that a cluster's entry may come to hold is published. */

@@ -87,6 +87,11 @@ describe('a pack', needs('opa', 'helm', 'kustomize', 'git'), () => {
     assert.ok(text.startsWith(`// Pratique pack, build ${build}, `));
     assert.doesNotMatch(text, /private-|PRIVATE_/);
     for (const secret of [TOKEN_HASH.slice(7), project, process.cwd()]) assert.ok(!text.includes(secret), secret);
+    // A relative path would tell of the machine too, and differs with the project's depth.
+    const deeper = join(scratch(), 'one/two/three');
+    cpSync(project, deeper, { recursive: true });
+    const [other] = await buildFrom(deeper);
+    assert.ok(readFileSync(other, 'utf8') === text, 'the pack depends on where the project is');
   });
 
   test('--state gives policies their objects, with a pack and with the project', async () => {

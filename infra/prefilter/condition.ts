@@ -19,13 +19,20 @@ export interface Condition {
   gaveWay?: string[];
 }
 
+/** The requests that an entry is sent. */
+export interface Audience {
+  cells: readonly Cell[];
+  /** The cluster is at `failurePolicy: Ignore`. */
+  ignoresFailures: boolean;
+}
+
 /** The API server's limits are 100,000 characters and a cost of 1,000,000, of which measuring the objects takes some. */
 const MAX_LENGTH = 90_000;
 const MAX_COST = 900_000;
 /** `kubectl apply` keeps a copy of at most 262,144 bytes, in which `&`, `<` and `>` take six each. */
 const MAX_STORED_LENGTH = 170_000;
 /** A larger object is judged by the endpoint, which has limits of its own on size and work. */
-export const MAX_OBJECT_LENGTH = 65_536;
+const MAX_OBJECT_LENGTH = 65_536;
 
 /** From the widest. A condition takes the first under which it cannot cost too much. */
 const BOUNDS: readonly Bounds[] = [
@@ -47,6 +54,8 @@ export function reasonsOf(disjuncts: readonly Disjunct[]): Reasons {
     [...byCell].map(([name, digests]) => [name, digests.has('*') ? ['*'] : [...digests].sort()]),
   );
 }
+
+export const isAlways = (digests: readonly string[] | undefined): boolean => digests?.[0] === '*';
 
 /** Whether a condition that was made from the first is true whenever one that is made from the second would be. */
 export function coversReasons(held: Reasons, needed: Reasons): boolean {
@@ -145,9 +154,32 @@ const mayBeDeep = (cell: Cell): boolean => {
   return !(object.shape ?? oldObject.shape) || cell.resource.startsWith('controllerrevisions');
 };
 
+/**
+ * Writing a Pod out costs more than the call that it would spare. The endpoint refuses a large one only if it has a
+ * finalizer, or where a failed call is ignored.
+ */
+function sizeTests({ cells, ignoresFailures }: Audience, readsOld: boolean): Printed[] {
+  const isPod = (cell: Cell): boolean =>
+    !ignoresFailures && (Boolean(sceneOf(cell).workload) || /^\w+ \/pods(\/|$)/.test(cellName(cell)));
+  const measures = (isDeep: boolean): Printed =>
+    joined(
+      '||',
+      ['object', ...(readsOld ? ['oldObject'] : [])].map((object) => isOversized(object, isDeep)),
+    );
+  const withFinalizer = joined('&&', [piece('object.?metadata.finalizers.hasValue()'), isOversized('object', false)]);
+  const classes: [Cell[], Printed][] = [
+    [cells.filter(mayBeDeep), measures(true)],
+    [cells.filter((cell) => !mayBeDeep(cell) && !isPod(cell)), measures(false)],
+    [cells.filter((cell) => !mayBeDeep(cell) && isPod(cell)), withFinalizer],
+  ];
+  return classes.flatMap(([own, test]) =>
+    own.length === 0 ? [] : own.length === cells.length ? test : joined('&&', [cellTest(own), test]),
+  );
+}
+
 function write(
   groups: readonly Group[],
-  allCells: readonly Cell[],
+  audience: Audience,
   bounds: Bounds,
 ): { text: string; loads: Map<string, [cost: number, length: number]> } {
   const byText = new Map<string, [Printed, Cell[]]>();
@@ -176,15 +208,10 @@ function write(
     const isMissing = piece(`r == '/replicationcontrollers' && ${object} != null && ${name} == null`, 0, '&&');
     tests = looped(`[${podIn(object)}]`, name, joined('||', [isMissing, tests]), 1);
   }
-  const deep = allCells.filter(mayBeDeep);
   const readsOld =
-    allCells.some(({ operation }) => operation === 'DELETE') ||
+    audience.cells.some(({ operation }) => operation === 'DELETE') ||
     /old(Pod|Object)(\.|\[)/.test(branches.map(({ body }) => body.text).join());
-  const sizes = ['object', ...(readsOld ? ['oldObject'] : [])].map((object) => {
-    if (deep.length === 0 || deep.length === allCells.length) return isOversized(object, deep.length > 0);
-    return piece(`(${cellTest(deep).text} ? ${isOversized(object, true).text} : ${isOversized(object, false).text})`);
-  });
-  // The sizes come before the tests, whose cost they bound.
+  const sizes = sizeTests(audience, readsOld);
   const whole = joined('||', [
     piece(`request.?name.orValue('') == '${PROBE_NAME}'`),
     piece('!has(request.userInfo.username)'),
@@ -210,17 +237,18 @@ function write(
   return { text: whole.text, loads: new Map(loads) };
 }
 
-/** `cells` are all that the entry is sent. Undefined where each of them would always call. */
-export function conditionOf(given: readonly Disjunct[], cells: readonly Cell[]): Condition | undefined {
+/** Undefined where each cell would always call. */
+export function conditionOf(given: readonly Disjunct[], audience: Audience): Condition | undefined {
+  const { cells } = audience;
   const gaveWay: string[] = [];
   let disjuncts = given;
   for (;;) {
     const reasons = reasonsOf(disjuncts);
-    if (cells.every((cell) => reasons[cellName(cell)]?.[0] === '*') && gaveWay.length === 0) return undefined;
+    if (cells.every((cell) => isAlways(reasons[cellName(cell)])) && gaveWay.length === 0) return undefined;
     const groups = groupsOf(disjuncts);
     let over: string[] = [];
     for (const bounds of BOUNDS) {
-      const { text, loads } = write(groups, cells, bounds);
+      const { text, loads } = write(groups, audience, bounds);
       if (text.length > MAX_LENGTH || storedLength(text) > MAX_STORED_LENGTH) {
         over = longest(loads, text.length);
         break;

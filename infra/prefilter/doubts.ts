@@ -184,7 +184,7 @@ export function disjunctsOf(fleet: Fleet, cluster: Cluster, planned: PlannedPoli
   const needed = new Set((judgesTemplates(applied) ? cells : cellsOf(applied.match.rules)).map(cellName));
   const forged = cellsOf(planned.policy.match.rules.filter((rule) => rule.optional));
   // A mutation that is skipped would not be called again after another entry's change.
-  const seesMutations = applied.phase === 'validate' || (cluster.mutatesLast && isReinvoked(applied));
+  const seesMutations = applied.phase === 'validate' || isReinvoked(applied);
   const mutations = seesMutations ? fleet.plan(cluster, 'mutate').policies.map((each) => judgeOf(fleet, each)) : [];
   const optional = (disjuncts: Disjunct[]): Disjunct[] => disjuncts.map((each) => ({ ...each, optional: true }));
 

@@ -126,8 +126,9 @@ class Guarded {
     return text;
   }
 
-  bound(value: string, most: number): void {
-    this.#excesses.push([this.#guards.length, piece(`size(${value}) > ${most}`, 0, '==')]);
+  bound(value: string, most: number, hasSize: Printed = piece('true')): void {
+    const excess = piece(`size(${value}) > ${most}`, 0, '==');
+    this.#excesses.push([this.#guards.length, hasSize.text === 'true' ? excess : joined('&&', [hasSize, excess])]);
   }
 
   typeTest(term: Term, wanted: number): Printed {
@@ -266,8 +267,8 @@ function writeOneOf(term: Term, values: readonly Scalar[], guarded: Guarded): Pr
   return joined('||', tests);
 }
 
-/** What comparing two values of any size can cost, given the bound on a whole object. */
-const SAME_COST = 6600;
+/** Comparing two values costs a tenth of the smaller one's size, in which only the outermost level counts. */
+const MAX_COMPARED = 8192;
 
 function writeComparison({ how, left, right }: Predicate & { kind: 'compare' }, guarded: Guarded): Printed {
   const [types, fold] = COMPARISONS[how];
@@ -276,7 +277,9 @@ function writeComparison({ how, left, right }: Predicate & { kind: 'compare' }, 
     if (!(left.types & right.types & ~(STRING | ABSENT)))
       return piece(`${guarded.text(left)} == ${guarded.text(right)}`, MAX_TEXT / 10, '==');
     const sides = [left, right].map((side) => guarded.demand(side, types));
-    return piece(sides.join(' == '), left.types & right.types & (STRING | LIST | MAP) ? SAME_COST : 0, '==');
+    const sized = left.types & right.types & (STRING | LIST | MAP);
+    if (sized) guarded.bound(sides[0] as string, MAX_COMPARED, guarded.typeTest(left, sized));
+    return piece(sides.join(' == '), sized ? MAX_COMPARED / 10 : 0, '==');
   }
   if (how === 'less' || how === 'atMost') {
     const sides = [left, right].map((side) => guarded.demand(side, NUMBER));

@@ -143,7 +143,6 @@ const cluster = mapping(
     ),
     excludeNamespaces: described(listOf(dnsLabel), "never sent, besides the system's own"),
     prefilter: described(flag, 'whether a write that complies is admitted with no call: false unless given'),
-    mutatesLast: described(flag, "for the prefilter: no other mutating webhook comes after Pratique's"),
     sendSecrets: described(flag, 'whether Secrets are sent to the endpoint: false unless given'),
     timeoutSeconds: described(
       { type: 'integer', minimum: 1, maximum: 29 },

@@ -31,8 +31,6 @@ export interface Cluster {
   sendSecrets?: boolean;
   /** Its API server makes no call where the answer is certain to be empty. */
   prefilter?: boolean;
-  /** No other mutating webhook comes after ours, so none can be a reason to call ours again. */
-  mutatesLast?: boolean;
   timeoutSeconds?: number;
   credentials?: readonly Credential[];
 }

@@ -35,9 +35,14 @@ export function configurationName(index: number): string {
   return index === 0 ? 'pratique' : `pratique-${String(index + 1).padStart(3, '0')}`;
 }
 
+/** Comes after any other webhook, and so sees what those add. */
+export function lateConfigurationName(index: number): string {
+  return `zzzzzzzz-${configurationName(index)}`;
+}
+
 /** Not that of the hints, which are outside every plan. */
 export function isConfigurationName(name = ''): boolean {
-  return /^pratique(-\d{3})?$/.test(name);
+  return /^(zzzzzzzz-)?pratique(-\d{3})?$/.test(name);
 }
 
 export function isConfiguration({ kind }: ResourceType): boolean {

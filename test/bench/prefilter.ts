@@ -18,7 +18,7 @@ import { TEN_TEMPLATES } from './templates.ts';
 const ROUND_TRIP_MS = 30;
 
 /** Seven in native CEL, seven of Kyverno's patterns and conditions, and six in Rego, of those that need no arithmetic. */
-const POLICIES = [
+export const POLICIES = [
   ...validations(7),
   ...TYPICAL_RULES.slice(0, 7).map(({ policy }) => renamed(policy, 'kyverno')),
   ...[...TEN_TEMPLATES.slice(4, 12), ...TEN_TEMPLATES.slice(16)].map((each) =>

@@ -8,6 +8,7 @@ import { layoutOf, writtenEntries } from '../../infra/deploy/manifests/layout.ts
 import { prefilterNotes } from '../../infra/deploy/manifests/prefilter-notes.ts';
 import { webhookConfigurations } from '../../infra/deploy/manifests/webhooks.ts';
 import { createAuthority, issueCertificate } from '../../infra/operate/serve/certificates.ts';
+import { PROBE_NAME } from '../../lib/admission/probe.ts';
 import { collectionPath } from '../../lib/kubernetes/resources.ts';
 import { fuzzSettings } from '../fuzz/settings.ts';
 import { WIDGETS } from '../support/custom-resources.ts';
@@ -79,13 +80,15 @@ describe('the prefilter', needs('kube-apiserver', 'kube-controller-manager', 'et
     const configurations = ['Mutating', 'Validating'].flatMap((kind) => {
       const phase = kind === 'Mutating' ? 'mutate' : 'validate';
       const written = sides.flatMap(({ cluster }) => {
-        const indexes = writtenEntries(layoutOf(fleet, cluster), phase).map(([, index]) => index);
+        const names = writtenEntries(layoutOf(fleet, cluster), phase).map(
+          ({ index, isLate }) => `${isLate ? 'late' : 'e'}${index}`,
+        );
         const all = webhookConfigurations(fleet, cluster, target, undefined).filter((each) =>
           each.kind.startsWith(kind),
         );
         return all
           .flatMap(({ webhooks }) => webhooks)
-          .map((each: any, at) => ({ ...each, id: `${phase}.${cluster.name}.e${indexes[at]}` }));
+          .map((each: any, at) => ({ ...each, id: `${phase}.${cluster.name}.${names[at]}` }));
       });
       const rules = [{ apiGroups: ['*'], apiVersions: ['*'], operations: ['*'], resources: ['*/*'] }];
       const everything = {
@@ -318,18 +321,36 @@ describe('the prefilter', needs('kube-apiserver', 'kube-controller-manager', 'et
       metadata: { namespace: 'meshed' },
       spec: { containers: [{ name: 'app', image: 'ghcr.io/acme/app:1' }] },
     });
-    const { body } = await live.create(compliant, { dryRun: true });
-    assert.equal(body.spec.containers[1].image, 'mirror.example.com/library/proxy:1');
+    const calledFor = async (object) => {
+      const before = live.served.log().length;
+      const { body } = await live.create(object, { dryRun: true });
+      // A probe always calls, and so marks the end of this request's lines.
+      await live.create(pod(PROBE_NAME, { spec: compliant.spec }), { dryRun: true });
+      const lines = await eventually(() => {
+        const since = live.served.log().slice(before);
+        assert.equal(since.filter(({ name }) => name === PROBE_NAME).length, 2);
+        return since;
+      });
+      return [lines.filter(({ name }) => name === 'web').length, ...body.spec.containers.map(({ image }) => image)];
+    };
+    assert.deepEqual(await calledFor(compliant), [1, 'ghcr.io/acme/app:1', 'mirror.example.com/library/proxy:1']);
+    const alone = (image) => pod('web', { spec: { containers: [{ name: 'app', image }] } });
+    assert.deepEqual(await calledFor(alone('ghcr.io/acme/app:1')), [0, 'ghcr.io/acme/app:1']);
+    assert.deepEqual(await calledFor(alone('nginx:1')), [1, 'mirror.example.com/library/nginx:1']);
 
-    await live.use({ clusters: [{ ...clusters[0], mutatesLast: true }], policies });
     const flags = ['--project', live.folder, '--cluster', 'test', '--kubeconfig', live.plane.kubeconfig];
-    const doctor = await pratique(['doctor', ...flags, '--url', live.served.url, '--ca-file', live.served.caFile]);
-    assert.match(doctor.output, /mutatesLast is set, but sidecars mutates after Pratique/);
-    assert.equal(doctor.code, 1);
+    const doctor = () => pratique(['doctor', ...flags, '--url', live.served.url, '--ca-file', live.served.caFile]);
+    const healthy = await doctor();
+    assert.equal(healthy.code, 0, healthy.output);
+    const last = await live.make({ ...injector, metadata: { name: 'zzzzzzzzz' } });
+    t.after(() => live.remove(last));
+    const overtaken = await doctor();
+    assert.match(overtaken.output, /zzzzzzzzz mutates after zzzzzzzz-pratique/);
+    assert.equal(overtaken.code, 1);
   });
 
   test('while the endpoint is down, what complies is admitted, and only what could be refused is', async () => {
-    const clusters = [{ name: 'test', enforcement: 'deny', prefilter: true, mutatesLast: true }];
+    const clusters = [{ name: 'test', enforcement: 'deny', prefilter: true }];
     const policies = [
       { name: 'pod-security', params: { level: 'baseline' } },
       { name: 'pinned-images' },

@@ -232,3 +232,22 @@ test('removing a policy, lowering its enforcement and adding an exception take o
     ),
     fuzzSettings(150),
   ));
+
+test('with a prefilter, a mutation that must reach sidecars is raised to deny only with its late entry', () => {
+  const fleetAt = (id, enforcement) => {
+    const match = { resources: ['pods'] };
+    const policy = defineMutation({ name: 'a', match, reinvocation: 'IfNeeded', mutate() {} });
+    const doubt = ({ object }) => oneOf(path(object, 'metadata.labels.height'), ['1']);
+    return fleetOf(id, [{ policy, prefilter: { doubt }, settings: { enforcement } }], { cluster: { prefilter: true } });
+  };
+  const [audit, deny] = [fleetAt('audit', 'audit'), fleetAt('deny', 'deny')];
+  const namesIn = (fleet) => webhooksOf(fleet, 'mutate').map(({ name }) => name);
+  assert.deepEqual(namesIn(audit), ['mutate.pratique.internal']);
+  assert.deepEqual(namesIn(deny), ['mutate.pratique.internal', 'mutate.late.pratique.internal']);
+  const judgeAfter = (applied, deployed) => {
+    const { digest } = buildOf(applied).plans[0];
+    const { layouts } = deploy(deploy(undefined, buildOf(applied)), buildOf(deployed)).clusters.test;
+    return layouts.find((layout) => layout.digest === digest).build;
+  };
+  assert.deepEqual([judgeAfter(audit, deny), judgeAfter(deny, audit)], ['audit', 'audit']);
+});

@@ -183,3 +183,21 @@ test("an entry's params replace a constraint's parameters, in its CEL and in its
   const judged = async (name) => (await compare(reviewOf(pod(name)))).map(({ isCalled, speaks }) => [isCalled, speaks]);
   assert.deepEqual([await judged('a'), await judged('b')], [[[false, false]], [[true, true]]]);
 });
+
+test('a Pod is measured only where the endpoint would refuse it for its size', async () => {
+  const clusters = ['Fail', 'Ignore'].map((failurePolicy) => ({
+    name: failurePolicy.toLowerCase(),
+    enforcement: 'deny',
+    failurePolicy,
+  }));
+  const { pair } = await loadPrefiltered(projectFolder({ clusters, policies: [{ name: 'pinned-images' }] }));
+  const judged = async (place, metadata) => {
+    const containers = [{ name: 'c', image: 'i:1', args: ['<'.repeat(600_000)] }];
+    const review = reviewOf(pod('web', { metadata, spec: { containers } }));
+    const { isCalled, speaks } = (await (await pair(place)).compare(review))[0];
+    return [isCalled, speaks];
+  };
+  assert.deepEqual(await judged(0, {}), [false, false]);
+  assert.deepEqual(await judged(0, { finalizers: ['example.com/hold'] }), [true, true]);
+  assert.deepEqual(await judged(1, {}), [true, true]);
+});

@@ -24,8 +24,7 @@ export async function loadPrefiltered(folder) {
   return {
     project,
     fleet,
-    pair: (place = 0) =>
-      pairOf(fleet, preview, { mutatesLast: true, ...fleet.definition.clusters[place], prefilter: true }),
+    pair: (place = 0) => pairOf(fleet, preview, { ...fleet.definition.clusters[place], prefilter: true }),
   };
 }
 
@@ -43,9 +42,10 @@ async function pairOf(fleet, preview, cluster) {
     const results = [];
     for (const phase of phases) {
       const called = caller(phase, request, {}).map(({ index }) => index);
-      for (const [{ rules, namespaceSelector }, index, scope] of writtenEntries(own, phase)) {
+      for (const { entry: written, index, scope, isLate } of writtenEntries(own, phase)) {
+        const { rules, namespaceSelector } = written;
         const isSent = rules.some((rule) => matchesRule(rule, request, request.resource.version));
-        if (!isSent || !selectsNamespace(namespaceSelector, request, {})) continue;
+        if (isLate || !isSent || !selectsNamespace(namespaceSelector, request, {})) continue;
         const entry = { spans: own.assignment[phase][index], drift: false };
         const call = {
           cluster: cluster.name,

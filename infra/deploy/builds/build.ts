@@ -52,7 +52,7 @@ export async function buildProject(
   const build: Build = { id, functions: Object.fromEntries(functions), ...plansOf(fleet) };
   const scopes = Object.entries(build.clusters).map(([name, { plan }]) => {
     const entries = PHASES.flatMap((phase) => writtenEntries(build.plans[plan] as ClusterPlan, phase));
-    return [name, scopesDigest(entries.map(([, , scope]) => scope))];
+    return [name, scopesDigest(entries.map(({ scope }) => scope))];
   });
   return { build, reconcile: await buildReconciler(project, id, Object.fromEntries(scopes)) };
 }

@@ -4,7 +4,7 @@
 import { PHASES } from '../../../lib/fleet/plan.ts';
 import { intersectRules } from '../../../lib/kubernetes/rule.ts';
 import { remembered } from '../../../lib/support/remembered.ts';
-import { coversReasons } from '../../prefilter/condition.ts';
+import { coversReasons, isAlways } from '../../prefilter/condition.ts';
 import { entryKey, isSingleVersion } from '../manifests/entries.ts';
 import {
   type Assignment,
@@ -66,11 +66,18 @@ function sends(entry: LayoutEntry, demand: Demand): boolean {
   return (
     coversRules(entry.rules, demand.rules) &&
     !(entry.failsOpen && demand.failsClosed) &&
-    (!entry.prefilter || (demand.reasons !== undefined && coversReasons(entry.prefilter.reasons, demand.reasons))) &&
+    callsFor(entry, demand) &&
     demand.extras.every((extra) => entry.extras.includes(extra)) &&
     (demand.reinvoked || !entry.reinvoked) &&
     (demand.matchPolicy === 'Exact' || (entry.matchPolicy === 'Equivalent' && converts(entry, demand)))
   );
+}
+
+function callsFor({ prefilter, latePrefilter, reinvoked }: LayoutEntry, { reasons, lateReasons }: Demand): boolean {
+  if (!prefilter) return true;
+  if (!reasons || !coversReasons(prefilter.reasons, reasons)) return false;
+  const always = Object.entries(prefilter.reasons).filter(([, digests]) => isAlways(digests));
+  return !reinvoked || coversReasons({ ...latePrefilter?.reasons, ...Object.fromEntries(always) }, lateReasons ?? {});
 }
 
 /** The API server converts a request only when no rule matches it as it is, so the entry must take no other version. */

@@ -4,7 +4,7 @@ import type { Plan, PlannedPolicy } from '../../../lib/fleet/plan.ts';
 import { intersectRules, type Rule } from '../../../lib/kubernetes/rule.ts';
 import { allOfSelectors } from '../../../lib/kubernetes/selector.ts';
 import type { Match } from '../../../lib/policy/match.ts';
-import { isReinvoked } from '../../../lib/policy/policy.ts';
+import { isReinvoked, type MutatingPolicy } from '../../../lib/policy/policy.ts';
 
 /** Groups that serve every resource as v1 alone, so that `v1` and `*` ask for the same. */
 const SINGLE_VERSION_GROUPS = ['', 'apps', 'batch', 'policy', 'rbac.authorization.k8s.io'];
@@ -38,11 +38,11 @@ export function failsOpen({ policy, action }: PlannedPolicy, cluster: Cluster): 
 }
 
 /**
- * The API server calls an entry again only if it called it the first time. So one that must see what another webhook
- * adds later, such as a sidecar, cannot be skipped.
+ * It must reach what a later webhook adds, such as a sidecar. One that is `IfApplied` is called whenever its conditions
+ * hold, and its engine does not run it again otherwise.
  */
-export function awaitsOtherWebhooks(entry: readonly PlannedPolicy[], cluster: Cluster): boolean {
-  return !cluster.mutatesLast && entry.every(({ policy }) => isReinvoked(policy));
+export function reachesLaterChanges({ policy, action }: PlannedPolicy): boolean {
+  return action !== 'audit' && isReinvoked(policy) && (policy as MutatingPolicy).reinvocation !== 'IfApplied';
 }
 
 /** Equal for policies that the API server can select namespaces for together. */

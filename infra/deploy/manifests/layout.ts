@@ -14,12 +14,10 @@ import { selectorDigest } from '../../../lib/policy/match.ts';
 import { changesCluster, rightsFor } from '../../../lib/policy/needs.ts';
 import { isReinvoked, type Policy } from '../../../lib/policy/policy.ts';
 import type { Condition, Reasons } from '../../prefilter/condition.ts';
-import { conditionOf, reasonsOf } from '../../prefilter/condition.ts';
-import { disjunctsOf } from '../../prefilter/doubts.ts';
-import { cellsOf } from '../../prefilter/scene.ts';
-import { awaitsOtherWebhooks, cutEntries, failsOpen } from './entries.ts';
+import { cutEntries, failsOpen } from './entries.ts';
 import { needsEveryStatusWrite } from './exclusions.ts';
 import { acceptedRules } from './platforms.ts';
+import { prefiltersOf, reasonsFor } from './prefilters.ts';
 import { webhookRules } from './rules.ts';
 
 /** The requests that a webhook entry sends, or that one policy must see. */
@@ -42,6 +40,11 @@ export interface LayoutEntry extends Traffic {
   failsOpen?: true;
   /** Without one, each request that its rules match calls. */
   prefilter?: Condition;
+  /**
+   * The API server calls an entry again only if it called it the first time. So a mutating entry is written once more,
+   * after every other webhook, with this condition.
+   */
+  latePrefilter?: Condition;
 }
 
 interface Surroundings {
@@ -64,6 +67,8 @@ export interface Demand extends Traffic {
   failsClosed?: true;
   /** When it must be called. Without these, always. */
   reasons?: Reasons;
+  /** When it must be called after the other webhooks. */
+  lateReasons?: Reasons;
 }
 
 /** What a plan asks of a layout: one demand for each policy, in order. */
@@ -101,8 +106,7 @@ export function layoutOf(fleet: Fleet, cluster: Cluster): OwnLayout {
       ...(entry.some(isOpen)
         ? { failurePolicy: 'Ignore', failsOpen: true }
         : { failurePolicy: failurePolicyOf(cluster) }),
-      prefilter:
-        cluster.prefilter && !awaitsOtherWebhooks(entry, cluster) ? prefilterOf(entry, fleet, cluster) : undefined,
+      ...(cluster.prefilter && prefiltersOf(entry, fleet, cluster)),
     };
   };
   const layout: Layout = {
@@ -124,11 +128,6 @@ export function layoutOf(fleet: Fleet, cluster: Cluster): OwnLayout {
   };
 }
 
-function prefilterOf(entry: readonly PlannedPolicy[], fleet: Fleet, cluster: Cluster): Condition | undefined {
-  const disjuncts = entry.flatMap((planned) => disjunctsOf(fleet, cluster, planned));
-  return conditionOf(disjuncts, cellsOf(entry.flatMap(({ policy }) => policy.match.rules)));
-}
-
 export function demandsOf(fleet: Fleet, cluster: Cluster): Demands {
   const demandOf = (planned: PlannedPolicy): Demand => {
     const { policy } = planned;
@@ -140,9 +139,7 @@ export function demandsOf(fleet: Fleet, cluster: Cluster): Demands {
       ...trafficOf([policy], required, fleet, cluster),
       ...(optional.length > 0 && { optionalRules: optional }),
       ...(failurePolicyOf(cluster) === 'Fail' && !failsOpen(planned, cluster) && { failsClosed: true }),
-      ...(cluster.prefilter && {
-        reasons: reasonsOf(disjunctsOf(fleet, cluster, planned).filter((each) => !each.optional)),
-      }),
+      ...(cluster.prefilter && reasonsFor(planned, fleet, cluster)),
     };
   };
   return {
@@ -151,14 +148,25 @@ export function demandsOf(fleet: Fleet, cluster: Cluster): Demands {
   };
 }
 
-/** The entries that are written, each with its index and scope. */
-export function writtenEntries(
-  { digest, layout }: Omit<OwnLayout, 'assignment'>,
-  phase: Phase,
-): [LayoutEntry, number, string][] {
-  return layout[phase].flatMap((entry, index) =>
-    entry.rules.length > 0 ? [[entry, index, writeScope(digest, index, selectorDigest(entry))]] : [],
+export interface WrittenEntry {
+  entry: LayoutEntry;
+  index: number;
+  scope: string;
+  /** It repeats an earlier entry, after the other webhooks. */
+  isLate: boolean;
+}
+
+/** In the order in which the API server calls them. */
+export function writtenEntries({ digest, layout }: Omit<OwnLayout, 'assignment'>, phase: Phase): WrittenEntry[] {
+  const first = layout[phase].flatMap((entry, index) =>
+    entry.rules.length > 0
+      ? { entry, index, scope: writeScope(digest, index, selectorDigest(entry)), isLate: false }
+      : [],
   );
+  const late = first.flatMap(({ entry, ...place }) =>
+    entry.latePrefilter ? { ...place, entry: { ...entry, prefilter: entry.latePrefilter }, isLate: true } : [],
+  );
+  return [...first, ...late];
 }
 
 /** From rising positions. */

@@ -8,10 +8,9 @@ import { formatPosition } from '../../input/diagnostics.ts';
 import { disjunctsOf } from '../../prefilter/doubts.ts';
 import type { Predicate } from '../../prefilter/predicate.ts';
 import { TRUE } from '../../prefilter/predicate.ts';
-import { cellName, cellsOf, groupsBeside } from '../../prefilter/scene.ts';
+import { cellName, groupsBeside } from '../../prefilter/scene.ts';
 import { partsOf } from '../../prefilter/simplify.ts';
 import { printable } from '../../terminal/output.ts';
-import { awaitsOtherWebhooks, cutEntries, failsOpen } from './entries.ts';
 import { layoutOf } from './layout.ts';
 
 const MOST_NAMED = 3;
@@ -47,14 +46,6 @@ export function prefilterNotes(fleet: Fleet, cluster: Cluster): string[] {
         : 'it has something to say of each';
       remembered(byCause, JSON.stringify([policy, why]), () => new Set()).add(cellName(cell));
     }
-  }
-  const entries = cutEntries(fleet.plan(cluster, 'mutate'), (planned) => failsOpen(planned, cluster));
-  for (const { policy } of entries.filter((entry) => awaitsOtherWebhooks(entry, cluster)).flat()) {
-    const why = 'it must see what later webhooks add; if there are none, give the cluster "mutatesLast: true"';
-    const isNamed = [...byCause.keys()].some((key) => JSON.parse(key)[0] === policy.name && JSON.parse(key)[1] !== why);
-    const cells = cellsOf(policy.match.rules).map(cellName);
-    for (const cell of isNamed ? [] : cells)
-      remembered(byCause, JSON.stringify([policy.name, why]), () => new Set()).add(cell);
   }
   const { layout } = layoutOf(fleet, cluster);
   const pastLimit = PHASES.flatMap((phase) => layout[phase].flatMap(({ prefilter }) => prefilter?.gaveWay ?? []));

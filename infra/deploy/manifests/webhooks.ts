@@ -1,7 +1,12 @@
 import type { Cluster } from '../../../lib/fleet/definition.ts';
 import type { Fleet } from '../../../lib/fleet/fleet.ts';
 import { PHASES, type Phase } from '../../../lib/fleet/plan.ts';
-import { CONFIGURATION_TYPES, configurationName, MANAGED_BY } from '../../../lib/installation/names.ts';
+import {
+  CONFIGURATION_TYPES,
+  configurationName,
+  lateConfigurationName,
+  MANAGED_BY,
+} from '../../../lib/installation/names.ts';
 import type { Target } from '../../../lib/installation/url.ts';
 import { webhookPath } from '../../../lib/installation/url.ts';
 import { allOfSelectors } from '../../../lib/kubernetes/selector.ts';
@@ -10,7 +15,7 @@ import { UserError } from '../../input/diagnostics.ts';
 import { storedLength } from '../../prefilter/condition.ts';
 import { newestRouteKey } from '../../project/route-key.ts';
 import { namespaceCondition, namespaceExclusion, statusConditions, systemConditions } from './exclusions.ts';
-import type { LayoutEntry } from './layout.ts';
+import type { LayoutEntry, WrittenEntry } from './layout.ts';
 import { layoutOf, writtenEntries } from './layout.ts';
 import { platformMarks } from './platforms.ts';
 
@@ -21,7 +26,7 @@ export interface WebhookConfiguration extends KubernetesObject {
   webhooks: Record<string, unknown>[];
 }
 
-/** At least one of each kind, even with no entries, so that applying them removes the entries of an earlier release. */
+/** One that has no entries is written too, so that a plain `kubectl apply` removes the entries of an earlier release. */
 export function webhookConfigurations(
   fleet: Fleet,
   cluster: Cluster,
@@ -31,8 +36,8 @@ export function webhookConfigurations(
   const settings = sparingEndpoint(cluster, target);
   const own = layoutOf(fleet, cluster);
   return PHASES.flatMap((phase) => {
-    const webhooks = writtenEntries(own, phase).map(([entry, index, scope]) => ({
-      name: `${phase}${index === 0 ? '' : `-${index + 1}`}.pratique.internal`,
+    const webhookOf = ({ entry, index, scope, isLate }: WrittenEntry): Record<string, unknown> => ({
+      name: `${phase}${index === 0 ? '' : `-${index + 1}`}${isLate ? '.late' : ''}.pratique.internal`,
       clientConfig: clientConfig(target, pathOf(phase, cluster, target, urlToken, scope)),
       rules: entry.rules,
       ...selection(entry, settings),
@@ -41,8 +46,14 @@ export function webhookConfigurations(
       sideEffects: entry.sideEffects ? 'NoneOnDryRun' : 'None',
       admissionReviewVersions: ['v1', 'v1beta1'],
       ...(phase === 'mutate' && { reinvocationPolicy: entry.reinvoked ? 'IfNeeded' : 'Never' }),
-    }));
-    return cutBySize(webhooks).map((part, index) => configurationOf(phase, configurationName(index), cluster, part));
+    });
+    const named = (name: (index: number) => string, entries: WrittenEntry[]): WebhookConfiguration[] =>
+      cutBySize(entries.map(webhookOf)).map((part, index) => configurationOf(phase, name(index), cluster, part));
+    const written = writtenEntries(own, phase);
+    const first = written.filter(({ isLate }) => !isLate);
+    const late = written.filter(({ isLate }) => isLate);
+    const hasLate = late.length > 0 || (phase === 'mutate' && cluster.prefilter && cluster.enforcement !== 'audit');
+    return [...named(configurationName, first), ...(hasLate ? named(lateConfigurationName, late) : [])];
   });
 }
 

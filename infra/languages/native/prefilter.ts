@@ -162,9 +162,18 @@ export function forEachParams(
   return or(not(isFound), ...source.objects.map(doubt));
 }
 
-export function nativePrefilter(logic: Logic, source?: ParamSource): Prefilter {
+export function nativePrefilter(
+  logic: Logic & Pick<PolicySpec, 'reinvocationPolicy'>,
+  source?: ParamSource,
+): Prefilter {
+  // Once its conditions hold it runs again, on what the webhooks have added, even if it changed nothing at first.
+  const runsAgain = (scene: Scene, params: unknown): Predicate =>
+    logic.reinvocationPolicy === 'IfNeeded' && scene.operation !== 'DELETE'
+      ? and(not(meetsConditions(logic, scene, params).no), unknown('reinvocationPolicy: IfNeeded'))
+      : FALSE;
   return {
     metersText: true,
-    doubt: (scene, own) => forEachParams(source, scene, own, (params) => doubtOfLogic(logic, scene, params)),
+    doubt: (scene, own) =>
+      forEachParams(source, scene, own, (params) => or(runsAgain(scene, params), doubtOfLogic(logic, scene, params))),
   };
 }

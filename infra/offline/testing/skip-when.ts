@@ -41,7 +41,7 @@ export async function wronglySkipped(
     const caller = remembered(
       remembered(callers, configured.settings, () => new Map()),
       cluster.name,
-      () => callerOf(new Fleet(alone), { ...cluster, mutatesLast: true }),
+      () => callerOf(new Fleet(alone), cluster),
     );
     if (!mayBeMutated && (await caller)(phase, request).length === 0) names.add(name);
   }

@@ -24,7 +24,6 @@ test('build and plan name what makes every write of a kind call, with its place'
   const folder = projectFolder({ clusters, policies }, { 'owned.ts': owned() });
   const expected = [
     'owned makes every CREATE or UPDATE of pods call: it does not say when it can be skipped (policies/owned.ts:3:3)',
-    'registry-mirror makes every CREATE or UPDATE of pods, pods/ephemeralcontainers call: it must see what later webhooks add; if there are none, give the cluster "mutatesLast: true"',
   ];
   const built = await pratiqueOk(['build', '--project', folder]);
   assert.deepEqual(built.match(/(?<=^prefilter: ).*/gm), expected);

@@ -8,6 +8,7 @@ import { CloudWatchLogsClient, CreateLogStreamCommand, PutLogEventsCommand } fro
 import { GetFunctionConfigurationCommand, LambdaClient, ListFunctionsCommand } from '@aws-sdk/client-lambda';
 import { GetObjectCommand, S3Client } from '@aws-sdk/client-s3';
 import { sendToAws } from '../../functions/aws.ts';
+import { outgrewDefaultUrl } from '../../infra/deploy/aws/domain.ts';
 import { ServerlessStacks } from '../../infra/operate/rollout/serverless-stacks.ts';
 import { hashCredential } from '../../lib/fleet/credentials.ts';
 import { startMoto } from '../support/moto.ts';
@@ -90,6 +91,16 @@ describe('serverless, against moto', needs('moto_server'), () => {
     const answer = await invoke(updated.files, 'local', token);
     assert.equal(answer.statusCode, 200);
     assert.match(JSON.parse(answer.body).response.status.message, /You can't create objects with your own name/);
+
+    // The cluster still calls API Gateway's own URL when a domain is added.
+    const endpoint = { domain: 'a.example.com', hostedZoneId: 'Z0123' };
+    writeFiles(project, { 'fleet.yaml': fleetFile({ endpoint }) });
+    await serverlessOk(moto, folder, ['package']);
+    const moving = packagedTemplate(folder);
+    assert.equal(moving.Resources.HttpApi.Properties.DisableExecuteApiEndpoint, undefined);
+    assert.equal(outgrewDefaultUrl(endpoint, moving), true, 'so it stays on at the next deploy too');
+    assert.equal(outgrewDefaultUrl({ ...endpoint, keepDefaultUrl: false }, moving), false);
+    assert.equal(outgrewDefaultUrl(endpoint, { ...moving, Metadata: {} }), false, 'the stack began with its domain');
 
     writeFiles(project, { 'fleet.yaml': 'clusters: broken' });
     const refused = await serverless(moto, folder, ['deploy']);

@@ -1,7 +1,7 @@
 import type { Endpoint, Region } from '../../project/fleet-schema.ts';
 import { ownAddressOf } from '../../project/regions.ts';
 import { HEALTH_PATHS } from './routes.ts';
-import type { Resource } from './template.ts';
+import type { Resource, Template } from './template.ts';
 import { API, attribute, capitalize, type Resources, ref, STAGE } from './template.ts';
 
 interface Host {
@@ -35,6 +35,15 @@ function hostsOf({ domain, hostedZoneId, certificateArn, mutualTls }: Endpoint):
     });
   }
   return hosts;
+}
+
+/** The stack answered at API Gateway's own URL before it got its domain, so clusters may still call that. */
+export function outgrewDefaultUrl(
+  { domain, keepDefaultUrl }: Endpoint,
+  deployed: Partial<Template> | undefined,
+): boolean {
+  if (!domain || keepDefaultUrl !== undefined || !deployed) return false;
+  return !deployed.Resources?.EndpointDomain || deployed.Metadata?.Pratique?.outgrewUrl === true;
 }
 
 export function domainResources(endpoint: Endpoint, region?: Region): Resources {

@@ -21,7 +21,7 @@ import { alarmResources } from './alarms.ts';
 import { deploymentOf, functionZip, zipOf } from './artifacts.ts';
 import { dashboardResource } from './dashboard.ts';
 import { codeKeyOf, describeStack, readStack } from './deployed-stack.ts';
-import { domainOutputs, domainResources } from './domain.ts';
+import { domainOutputs, domainResources, outgrewDefaultUrl } from './domain.ts';
 import { nextSteps } from './next-steps.ts';
 import { addReconcileResources, configureReconcile, RECONCILE } from './reconcile.ts';
 import { eksOutputs, roleLogicalId, roleResources, useOwnReplicas } from './roles.ts';
@@ -38,12 +38,15 @@ const KEPT_DEPLOYMENTS = 50;
 const UPGRADE_NOTE =
   'the stack was deployed by an earlier release, or its zips are gone, so its layouts are not known: run "pratique apply" for its clusters before you edit a policy.';
 
+const DEFAULT_URL_NOTE = `API Gateway's own URL stays on beside the domain. Set "keepDefaultUrl: false" under "endpoint" once no cluster calls it.`;
+
 /** A project narrowed to the stage that is being deployed. */
 interface StageProject extends Project {
   stage: Stage;
   /** Where the stage has `regions`. */
   region?: Region;
   isHome: boolean;
+  outgrewUrl: boolean;
   deployment: Deployment;
   reconcile?: string;
   /** Of the clusters that do not get the build at once. */
@@ -114,7 +117,18 @@ export default class PratiquePlugin {
     const deployment = deploy(before, build, facts);
     const notes = waitingNotes(before, deployment, facts);
     if (!before && template) notes.push(UPGRADE_NOTE);
-    return { ...project, stage, region, isHome, deployment, reconcile: isHome ? reconcile : undefined, notes };
+    const outgrewUrl = outgrewDefaultUrl(project.fleet.value.endpoint ?? {}, template);
+    if (outgrewUrl) notes.push(DEFAULT_URL_NOTE);
+    return {
+      ...project,
+      stage,
+      region,
+      isHome,
+      outgrewUrl,
+      deployment,
+      reconcile: isHome ? reconcile : undefined,
+      notes,
+    };
   }
 
   /** `template` is undefined where no functions are deployed. */
@@ -189,7 +203,7 @@ export default class PratiquePlugin {
     if (note) this.#tools.log.warning(`${note}: ${RUN_PASSES}`);
     // API Gateway's own URL would be a way around mutual TLS and the domain's settings.
     const { provider } = this.#serverless.service;
-    if (endpoint.domain && !endpoint.keepDefaultUrl)
+    if (endpoint.domain && !endpoint.keepDefaultUrl && !project.outgrewUrl)
       provider.httpApi = { ...provider.httpApi, disableDefaultEndpoint: true };
     provider.deploymentBucketObject = {
       maxPreviousDeploymentArtifacts: KEPT_DEPLOYMENTS,
@@ -218,7 +232,9 @@ export default class PratiquePlugin {
     const { newest, previous } = project.deployment;
     const regions = project.region && regionsOf(project.stage).map(({ name }) => name);
     const served = stages?.length ? clusters.map(({ name }) => name) : undefined;
-    template.Metadata = { ...template.Metadata, Pratique: { clusters: served, regions, build: newest.id, previous } };
+    const outgrewUrl = project.outgrewUrl || undefined;
+    const Pratique = { clusters: served, regions, build: newest.id, previous, outgrewUrl };
+    template.Metadata = { ...template.Metadata, Pratique };
     const functions = FUNCTIONS.map(
       (name): StackFunction => ({
         name,

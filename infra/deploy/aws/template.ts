@@ -13,7 +13,7 @@ export interface Template {
   Outputs: Record<string, object>;
   /** What a later deploy must know of this one. */
   Metadata?: {
-    Pratique?: { clusters?: string[]; regions?: string[]; build?: string; previous?: string };
+    Pratique?: { clusters?: string[]; regions?: string[]; build?: string; previous?: string; outgrewUrl?: true };
     [key: string]: unknown;
   };
 }

@@ -40,20 +40,17 @@ export function actionsAt(
   );
 }
 
-/** Undefined for one that Gatekeeper's webhook passes over. */
-function enforcementOf(source: Written<ConstraintSpec>, diagnostics: Diagnostics): Enforcement | undefined {
+/** Undefined for one that neither Gatekeeper's webhook nor its native policy enforces. */
+function enforcementOf(
+  source: Written<ConstraintSpec>,
+  { code }: Template,
+  diagnostics: Diagnostics,
+): Enforcement | undefined {
   const { spec } = source.value;
-  const actions = actionsAt('validation.gatekeeper.sh', spec);
-  if (spec.enforcementAction === 'scoped' && !spec.scopedEnforcementActions?.length) {
+  const points = ['validation.gatekeeper.sh', ...(code?.runsNatively ? ['vap.k8s.io'] : [])];
+  const actions = points.flatMap((point) => actionsAt(point, spec));
+  if (spec.enforcementAction === 'scoped' && !spec.scopedEnforcementActions?.length)
     diagnostics.error(source.at('spec', 'enforcementAction'), '"scoped" needs scopedEnforcementActions');
-  } else if (actions.length === 0 && actionsAt('vap.k8s.io', spec).length > 0) {
-    const help = 'add the point validation.gatekeeper.sh, or set its enforcement under "policies:" in fleet.yaml';
-    diagnostics.warn(
-      source.at('spec', 'scopedEnforcementActions'),
-      'this is only audited, since Pratique is not the point vap.k8s.io',
-      help,
-    );
-  }
   return Object.entries(ENFORCEMENTS).find(([action]) => actions.includes(action as Action))?.[1];
 }
 
@@ -82,7 +79,7 @@ export function constraintInstances(
     metadata: { name: metadata.name, labels: metadata.labels },
     spec: { match: criteria, parameters },
   };
-  const own = enforcementOf(source, diagnostics);
+  const own = enforcementOf(source, template, diagnostics);
   if (!code) return [];
 
   const instance = (match: Match, part: string | undefined, expansion?: Expansion): PolicyInstance => {

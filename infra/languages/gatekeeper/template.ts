@@ -37,6 +37,8 @@ interface Code {
   doubt: CodeDoubt;
   reads: StateNeed[];
   failurePolicy: FailurePolicy;
+  /** Gatekeeper has the API server run it too, as a ValidatingAdmissionPolicy. */
+  runsNatively?: boolean;
 }
 
 /** Up to the name of the package, and that name. */
@@ -171,9 +173,10 @@ const DIALECT: Dialect = {
   readsOf: namespaceReads,
 };
 
+type CelSource = PolicySpec & { matchCondition?: PolicySpec['matchConditions']; generateVAP?: boolean };
+
 function celCode(source: Source, { diagnostics }: DocumentContext): Code | undefined {
-  if (!checkSchema<PolicySpec & { matchCondition?: PolicySpec['matchConditions'] }>(source, CEL_SOURCE, diagnostics))
-    return undefined;
+  if (!checkSchema<CelSource>(source, CEL_SOURCE, diagnostics)) return undefined;
   const {
     variables = [],
     matchCondition,
@@ -197,5 +200,6 @@ function celCode(source: Source, { diagnostics }: DocumentContext): Code | undef
   const { emit, reads } = compileLogic(spec, DIALECT, undefined, diagnostics);
   const engine = emitOwn('lib/languages/gatekeeper/cel-engine', 'celEngine');
   const doubt: CodeDoubt = (scene, constraint) => doubtOfLogic(value, scene, constraint);
-  return { language: 'CEL', doubt, reads, failurePolicy, emit: emitShared(emitCallOf(engine, emit)) };
+  const runsNatively = source.value.generateVAP !== false;
+  return { language: 'CEL', doubt, reads, failurePolicy, runsNatively, emit: emitShared(emitCallOf(engine, emit)) };
 }

@@ -27,7 +27,7 @@ export function warnOfUnknownSchemas(spec: Source<PolicySpec>, { kinds, diagnost
   for (const resource of unknownResources(mutatedBy(spec.value), kinds)) {
     diagnostics.warn(
       spec.at('matchConstraints', 'resourceRules'),
-      `the schema of "${resource}" is not known, so an ApplyConfiguration replaces its lists instead of merging them`,
+      `the schema of "${resource}" is not known, so an ApplyConfiguration cannot merge its lists`,
       'put its CustomResourceDefinition under policies/',
     );
   }

@@ -6,18 +6,34 @@ import { type ListShape, resolveShape, type Shape, type ShapeRef, type Shapes } 
 import { Struct, type Value } from '../cel/values.ts';
 import { Fault } from './faults.ts';
 import { findDuplicate, isMerged, keyOf } from './list-keys.ts';
-import type { Schema } from './schemas.ts';
+import { type Schema, UNKNOWN_KIND } from './schemas.ts';
 import { JsonWriter } from './to-json.ts';
 
 const BAD_PATCH = 'error applying patch: failed to convert patch object to typed object';
 const BAD_OBJECT = 'error applying patch: failed to convert original object to typed object';
 const ATOMIC = 'error applying patch: invalid ApplyConfiguration: may not mutate atomic arrays, maps or structs';
+const UNKNOWN_LIST = 'a list cannot be merged without the CustomResourceDefinition under policies/';
 
 export function applyConfiguration(object: JsonObject, value: Value, schema: Schema): JsonObject {
   const merged = applyDespiteDuplicates(object, value, schema);
   const duplicate = findDuplicate(object, schema.root, schema.shapes);
   if (duplicate) throw new Fault(BAD_OBJECT, `${BAD_OBJECT}: ${duplicate}`);
+  const lost = schema.root === UNKNOWN_KIND && findLostItems({ ...object, metadata: null }, merged, '');
+  if (lost) throw new Fault(UNKNOWN_LIST, `${UNKNOWN_LIST}: ${lost}`);
   return merged;
+}
+
+/** The API server would merge such a list by keys that we do not know, or refuse to touch it. */
+function findLostItems(before: Json, after: Json | undefined, path: string): string | undefined {
+  if (before === after) return undefined;
+  if (Array.isArray(before)) {
+    const kept = new Set(Array.isArray(after) ? after.map((item) => stringifyJson(item)) : []);
+    return before.every((item) => kept.has(stringifyJson(item))) ? undefined : path;
+  }
+  if (!isRecord(before) || !isRecord(after)) return undefined;
+  return Object.entries(before)
+    .map(([key, member]) => findLostItems(member, getOwn(after as JsonObject, key), `${path}.${key}`))
+    .find(Boolean);
 }
 
 /** As releases after 1.34 merge, which take an object that has two items with one key. */

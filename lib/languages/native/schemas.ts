@@ -16,7 +16,7 @@ export interface Schema {
   builtIn: boolean;
 }
 
-const UNKNOWN_KIND: Shape = { fields: { metadata: 'meta.v1.ObjectMeta' }, open: true };
+export const UNKNOWN_KIND: Shape = { fields: { metadata: 'meta.v1.ObjectMeta' }, open: true };
 
 export function schemaOf({ group, version, kind }: GroupVersionKind, { kinds, shapes }: Schemas): Schema {
   const root = getOwn(kinds, `${group ? `${group}/` : ''}${version} ${kind}`) ?? UNKNOWN_KIND;

@@ -164,16 +164,28 @@ describe('constraints', needs('opa'), () => {
       'scoped-elsewhere': scoped(['deny', 'gator.gatekeeper.sh']),
       raised: { enforcementAction: 'dryrun' },
       excepted: {},
+      'rego-is-not-native': scoped(['deny', 'vap.k8s.io']),
+    };
+    const inCel = (kind, generateVAP) => {
+      const source = { generateVAP, validations: [{ expression: 'false', message: 'no' }] };
+      const spec = scoped(['deny', 'vap.k8s.io'], ['dryrun', 'validation.gatekeeper.sh']);
+      const code = [{ engine: 'K8sNativeValidation', source }];
+      return [template(kind, undefined, { code }), constraint(kind, kind.toLowerCase(), spec)];
     };
     const handlers = await load(
-      [ALWAYS, ...Object.entries(specs).map(([name, spec]) => constraint('Always', name, spec))],
+      [
+        ...inCel('Native', undefined),
+        ...inCel('Webhook', false),
+        ALWAYS,
+        ...Object.entries(specs).map(([name, spec]) => constraint('Always', name, spec)),
+      ],
       {
         policies: [{ name: 'raised', enforcement: 'deny' }],
         exceptions: [{ name: 'e', policy: 'excepted', namespaces: ['default'], expires: '2999-01-01' }],
       },
     );
     const answer = await handlers.validate(reviewOf(pod()));
-    assert.deepEqual(linesOf(answer), ['[raised] no', '[denies] no', '[scoped-denies] no']);
+    assert.deepEqual(linesOf(answer), ['[raised] no', '[denies] no', '[native] no', '[scoped-denies] no']);
     assert.equal(answer.response.status.code, 403);
     assert.deepEqual(answer.response.warnings, ['[scoped-warns] no', '[warns] no']);
     assert.match(answer.response.auditAnnotations.findings, /dry-runs=violation:audit/);

@@ -23,6 +23,8 @@ import { type Cause, constant, NUMBER, opaque, PRESENT, type Term } from './term
 export interface Sequence<V> {
   kind: 'sequence';
   some(test: (item: V) => Predicate): Predicate;
+  /** It has at most one item for each of this list's, and in their order. */
+  from?: Term;
 }
 
 /** A whole number of at least 1, such as the length of a sequence that is not empty. */

@@ -7,7 +7,7 @@ import type { Disjunct } from './doubts.ts';
 import { join, type Predicate, TRUE, Untranslatable } from './predicate.ts';
 import { type Bounds, joined, literal, looped, type Printed, piece, print } from './print.ts';
 import { type Cell, cellName, groupsBeside, sceneOf } from './scene.ts';
-import { simplify } from './simplify.ts';
+import { partsOf, simplify } from './simplify.ts';
 
 /** By cell, the digests of the reasons to call. `*` stands for every request of the cell. */
 export type Reasons = Record<string, string[]>;
@@ -65,33 +65,61 @@ export function coversReasons(held: Reasons, needed: Reasons): boolean {
   });
 }
 
-/** The tests that the same cells have. */
+/** The requests of a cell for which `when` holds. */
+interface Gate {
+  cell: Cell;
+  when: Predicate;
+}
+
+/** The tests that stand behind the same gates. */
 interface Group {
-  cells: Cell[];
+  gates: Gate[];
   test: Predicate;
+}
+
+const gateName = ({ cell, when }: Gate): string => `${cellName(cell)} ${when.key}`;
+
+/** An update has the tests of a creation, behind a test of what it changes. Apart from that one, they are written once. */
+function splitOffChange(test: Predicate): [when: Predicate, rest: Predicate] {
+  const isChange = ({ key }: Predicate): boolean => /same\(pod<[^(]*,oldPod</.test(key) && !key.includes('exists(');
+  const parts = partsOf(test, 'and');
+  const rest = parts.filter((part) => !isChange(part));
+  return rest.length > 0 ? [join('and', parts.filter(isChange)), join('and', rest)] : [TRUE, test];
 }
 
 function groupsOf(disjuncts: readonly Disjunct[]): Group[] {
   const always = new Set(disjuncts.flatMap(({ cell, test }) => (test === TRUE ? cellName(cell) : [])));
-  const byTest = new Map<string, [Predicate, Map<string, Cell>]>();
-  for (const { cell, test, digest } of disjuncts) {
-    if (test !== TRUE && always.has(cellName(cell))) continue;
-    remembered(byTest, digest, (): [Predicate, Map<string, Cell>] => [test, new Map()])[1].set(cellName(cell), cell);
+  const byTest = new Map<string, [Predicate, Map<string, Gate>]>();
+  for (const { cell, test: whole } of disjuncts) {
+    if (whole !== TRUE && always.has(cellName(cell))) continue;
+    const [when, test] = splitOffChange(whole);
+    const [, gates] = remembered(byTest, test.key, (): [Predicate, Map<string, Gate>] => [test, new Map()]);
+    gates.set(gateName({ cell, when }), { cell, when });
   }
-  const byCells = new Map<string, [Cell[], Predicate[]]>();
-  for (const [test, cells] of byTest.values())
-    remembered(byCells, String([...cells.keys()].sort()), (): [Cell[], Predicate[]] => [
-      [...cells.values()],
-      [],
-    ])[1].push(test);
-  return [...byCells.values()].flatMap(([cells, tests]) => {
+  const byGates = new Map<string, [Gate[], Predicate[]]>();
+  for (const [test, gates] of byTest.values()) {
+    const key = String([...gates.keys()].sort());
+    remembered(byGates, key, (): [Gate[], Predicate[]] => [[...gates.values()], []])[1].push(test);
+  }
+  return [...byGates.values()].flatMap(([gates, tests]) => {
     try {
-      return { cells, test: simplify(join('or', tests)) };
+      return { gates, test: simplify(join('or', tests)) };
     } catch (error) {
-      if (error instanceof Untranslatable) return tests.map((test) => ({ cells, test }));
+      if (error instanceof Untranslatable) return tests.map((test) => ({ gates, test }));
       throw error;
     }
   });
+}
+
+const unique = (cells: readonly Cell[]): Cell[] => [...new Map(cells.map((cell) => [cellName(cell), cell])).values()];
+
+function gateTest(gates: readonly Gate[], bounds: Bounds): Printed {
+  const byWhen = new Map<string, [Predicate, Cell[]]>();
+  for (const { cell, when } of gates) remembered(byWhen, when.key, (): [Predicate, Cell[]] => [when, []])[1].push(cell);
+  const tests = [...byWhen.values()].map(([when, cells]) =>
+    joined('&&', [cellTest(unique(cells)), ...(when === TRUE ? [] : [print(when, bounds)])]),
+  );
+  return joined('||', tests);
 }
 
 const isWild = ({ group, resource }: Cell): boolean => `${group}${resource}`.includes('*');
@@ -182,19 +210,21 @@ function write(
   audience: Audience,
   bounds: Bounds,
 ): { text: string; loads: Map<string, [cost: number, length: number]> } {
-  const byText = new Map<string, [Printed, Cell[]]>();
-  for (const { cells, test } of groups) {
-    const printed = print(test, bounds);
-    remembered(byText, printed.text, (): [Printed, Cell[]] => [printed, []])[1].push(...cells);
+  const always: Cell[] = [];
+  const byText = new Map<string, [Printed, Gate[]]>();
+  for (const { gates, test } of groups) {
+    const body = print(test, bounds);
+    for (const gate of gates) {
+      if (body.text === 'true' && gate.when === TRUE) always.push(gate.cell);
+      else remembered(byText, body.text, (): [Printed, Gate[]] => [body, []])[1].push(gate);
+    }
   }
-  const always = byText.get('true')?.[1] ?? [];
-  byText.delete('true');
-  const unique = (cells: readonly Cell[]): Cell[] => [...new Map(cells.map((cell) => [cellName(cell), cell])).values()];
-  const branches = [...byText.values()].map(([body, cells]) => ({
+  const branches = [...byText.values()].map(([body, gates]) => ({
     body,
-    cells: unique(cells),
-    gate: cellTest(unique(cells)),
+    cells: unique(gates.map(({ cell }) => cell)),
+    gate: gateTest(gates, bounds),
   }));
+  const keys = groups.flatMap(({ gates, test }) => [test.key, ...gates.map(({ when }) => when.key)]);
 
   let tests = joined(
     '||',
@@ -204,7 +234,7 @@ function write(
     ['oldPod', 'oldObject'],
     ['pod', 'object'],
   ] as const) {
-    if (!groups.some(({ test }) => test.key.includes(`${name}<`))) continue;
+    if (!keys.some((key) => key.includes(`${name}<`))) continue;
     const isMissing = piece(`r == '/replicationcontrollers' && ${object} != null && ${name} == null`, 0, '&&');
     tests = looped(`[${podIn(object)}]`, name, joined('||', [isMissing, tests]), 1);
   }

@@ -14,7 +14,7 @@ import { isReinvoked } from '../../lib/policy/policy.ts';
 import { matchesPodCreation } from '../../lib/policy/workloads.ts';
 import { remembered } from '../../lib/support/remembered.ts';
 import type { Position } from '../input/diagnostics.ts';
-import { FALSE, given, or, type Predicate, TRUE, Untranslatable, unknown } from './predicate.ts';
+import { and, FALSE, given, not, or, type Predicate, TRUE, Untranslatable, unknown } from './predicate.ts';
 import {
   type Cell,
   cellName,
@@ -59,7 +59,8 @@ function lower(loaded: LoadedPolicy, scene: Scene, part: 'doubt' | 'excepted' = 
   const { prefilter, settings } = loaded;
   if (!prefilter) return part === 'doubt' ? unknown(NO_STATEMENT) : FALSE;
   const test = prefilter[part]?.(scene, settings.params ?? {}) ?? FALSE;
-  return or(test, limitsOf(test, prefilter.metersText === true));
+  const isPassedOver = (part === 'doubt' && prefilter.passesOver?.(scene)) || FALSE;
+  return and(not(isPassedOver), or(test, limitsOf(test, prefilter.metersText === true)));
 }
 
 function disjunctOf(loaded: LoadedPolicy, cell: Cell, optional: boolean, make: () => Predicate): Disjunct[] {

@@ -7,6 +7,7 @@ import {
   BOOL,
   constantIn,
   FUNCTIONS,
+  isStruct,
   LIST,
   MAP,
   NULL,
@@ -277,9 +278,9 @@ function writeComparison({ how, left, right }: Predicate & { kind: 'compare' }, 
     if (!(left.types & right.types & ~(STRING | ABSENT)))
       return piece(`${guarded.text(left)} == ${guarded.text(right)}`, MAX_TEXT / 10, '==');
     const sides = [left, right].map((side) => guarded.demand(side, types));
-    const sized = left.types & right.types & (STRING | LIST | MAP);
+    const sized = isStruct(left) ? 0 : left.types & right.types & (STRING | LIST | MAP);
     if (sized) guarded.bound(sides[0] as string, MAX_COMPARED, guarded.typeTest(left, sized));
-    return piece(sides.join(' == '), sized ? MAX_COMPARED / 10 : 0, '==');
+    return piece(sides.join(' == '), sized ? MAX_COMPARED / 10 : 10, '==');
   }
   if (how === 'less' || how === 'atMost') {
     const sides = [left, right].map((side) => guarded.demand(side, NUMBER));

@@ -13,6 +13,7 @@ import {
   ANY,
   BOOL,
   constant,
+  constantIn,
   field,
   MAP,
   NOTHING,
@@ -37,7 +38,9 @@ export interface Scene {
 export interface Prefilter {
   /** False only where the policy is certain to have nothing to say: no violation, change, annotation or error. */
   doubt(scene: Scene, params: unknown): Predicate;
-  /** The same for the exceptions that its own engine applies. Unlike `doubt`, a layout need not send these. */
+  /** True only for an update that the policy is certain to pass over, whatever the object is like. */
+  passesOver?(scene: Scene): Predicate;
+  /** Like `doubt`, for the exceptions that its own engine applies. A layout need not send these. */
   excepted?(scene: Scene): Predicate;
   /** The endpoint's meter is the API server's, which a long text can exhaust. */
   metersText?: boolean;
@@ -204,6 +207,17 @@ export function podScene(scene: Scene, operation: Operation, byController = fals
 export function changesTemplate({ object, oldObject, operation, workload }: Scene): Predicate {
   if (!workload || operation !== 'UPDATE') return operation === 'CREATE' && workload ? TRUE : FALSE;
   return not(same(path(object, workload.templatePath), path(oldObject, workload.templatePath)));
+}
+
+/** It updates a Pod, and leaves each of these parts of it as it was. */
+export function keepsOfPod({ operation, object, oldObject }: Scene, ...parts: string[]): Predicate {
+  if (operation !== 'UPDATE' || object.kind !== 'root' || constantIn(field(object, 'kind')) !== 'Pod') return FALSE;
+  const keeps = (part: string): Predicate => {
+    const now = path(object, part);
+    const before = path(oldObject, part);
+    return or(same(now, before), and(not(has(now)), not(has(before))));
+  };
+  return and(...parts.toSorted().map(keeps));
 }
 
 export function selectsLabels(selector: LabelSelector | undefined, labels: Term): Predicate {

@@ -1,6 +1,6 @@
 // The values that a prefilter speaks of: constants, and places in the request. Each knows which types it can have.
 
-import { getOwn, isRecord, stringifyJson } from '../../lib/json/json.ts';
+import { getOwn, stringifyJson } from '../../lib/json/json.ts';
 import { builtInShape } from '../../lib/kubernetes/registry/built-in.ts';
 import type { Shape, ShapeRef } from '../../lib/kubernetes/shape.ts';
 import type { Position } from '../input/diagnostics.ts';
@@ -113,6 +113,12 @@ function memberOf(of: Term, name: Term): Pick<Common, 'types' | 'shape' | 'dense
   return { types: types | (isAlwaysThere ? 0 : ABSENT) | (isNullable ? NULL : 0), shape: ref, dense };
 }
 
+/** It has a fixed set of fields. */
+export function isStruct({ shape }: Term): boolean {
+  const resolved = shape && builtInShape(shape);
+  return typeof resolved === 'object' && 'fields' in resolved;
+}
+
 /** A key of a map, or a constant index of a list. It is absent in a value of any other type. */
 export function field(of: Term, given: string | number | Term): Term {
   const name = typeof given === 'object' ? given : constant(given);
@@ -130,8 +136,7 @@ export function field(of: Term, given: string | number | Term): Term {
   if (of.kind === 'constant' && name.kind === 'constant') return constant(getOwn(of.value as never, String(step)));
   if (of.kind === 'constant' || (of.known && name.kind !== 'constant'))
     return opaque({ what: 'a key that the request decides' });
-  const isStruct = of.shape && isRecord(builtInShape(of.shape)) && 'fields' in (builtInShape(of.shape) as object);
-  const member = isStruct && name.kind !== 'constant' ? { types: ANY } : memberOf(of, name);
+  const member = isStruct(of) && name.kind !== 'constant' ? { types: ANY } : memberOf(of, name);
   return { kind: 'field', of, name, key: `${of.key}[${name.key}]`, ...member };
 }
 

@@ -4,6 +4,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
 import { WIDGETS } from '../support/custom-resources.ts';
+import { clusterPolicy } from '../support/kyverno.ts';
 import { applying, nativePolicy } from '../support/native.ts';
 import { projectFolder } from '../support/pratique.ts';
 import { loadPrefiltered } from '../support/prefilter.ts';
@@ -50,7 +51,7 @@ test('each built-in is called whenever it has something to say', async () => {
 for (const [language, count] of [
   ['cel', 60],
   ['kyverno', 80],
-  ['mutation', 40],
+  ['mutation', 60],
   ['rego', 16],
 ] as const) {
   test(`so are generated policies: ${language}`, language === 'rego' ? needs('opa') : {}, async () => {
@@ -200,4 +201,25 @@ test('a Pod is measured only where the endpoint would refuse it for its size', a
   assert.deepEqual(await judged(0, {}), [false, false]);
   assert.deepEqual(await judged(0, { finalizers: ['example.com/hold'] }), [true, true]);
   assert.deepEqual(await judged(1, {}), [true, true]);
+});
+
+test('an older Pod that fails the policies can be relabelled with no call, and not given another image', async () => {
+  const files = {
+    'pattern.yaml': clusterPolicy('pattern', {
+      validate: { pattern: { spec: { containers: [{ image: 'ghcr.io/*' }] } } },
+    }),
+    'merge.yaml': clusterPolicy('merge', { mutate: { patchStrategicMerge: { spec: { nodeSelector: { a: 'b' } } } } }),
+  };
+  const policies = [{ name: 'pod-security', params: { level: 'restricted' } }];
+  const { compare } = await (await loadPrefiltered(projectFolder({ policies }, files))).pair();
+  const running = (image, labels) => pod('web', { metadata: { labels }, spec: { containers: [{ name: 'a', image }] } });
+  const called = async (object) => {
+    const results = await compare(reviewOf(object, { operation: 'UPDATE', oldObject: running('nginx:1', { a: '1' }) }));
+    return results.map(({ isCalled, speaks }) => [isCalled, speaks]);
+  };
+  assert.deepEqual(await called(running('nginx:1', { a: '2' })), [
+    [false, false],
+    [false, false],
+  ]);
+  assert.deepEqual((await called(running('nginx:2', { a: '1' })))[1], [true, true]);
 });

@@ -2,6 +2,7 @@
 
 import fc from 'fast-check';
 import { prepareObject } from '../../lib/kubernetes/registry/index.ts';
+import { applying, kyvernoPolicy, nativePolicy } from './native.ts';
 
 const pick = fc.constantFrom;
 const some = (fields) => fc.record(fields, { requiredKeys: [], noNullPrototype: true } as any) as fc.Arbitrary<any>;
@@ -124,11 +125,13 @@ export const manifests = fc
 /** An operation, with its objects as the API server hands them on. */
 export const writes = fc
   .tuple(
-    pick('CREATE', 'CREATE', 'UPDATE', 'DELETE'),
-    pick(0, 0, 1, 2, 3, 3).chain((kind) => fc.tuple<any[]>(MANIFESTS[kind], MANIFESTS[kind])),
+    pick('CREATE', 'CREATE', 'CREATE', 'UPDATE', 'UPDATE', 'DELETE'),
+    pick(0, 0, 0, 1, 2, 3, 3).chain((kind) => fc.tuple<any[]>(MANIFESTS[kind], MANIFESTS[kind])),
+    pick<string[]>([], ['spec'], ['spec'], ['metadata'], ['spec', 'metadata']),
   )
-  .map(([operation, pair]) => {
-    const [object, old] = pair.map((each) => prepareObject(structuredClone({ ...each, kind: pair[0].kind })).object);
+  .map(([operation, [now, before], kept]) => {
+    const alike = { ...before, ...Object.fromEntries(['kind', ...kept].map((key) => [key, now[key]])) };
+    const [object, old] = [now, alike].map((each) => prepareObject(structuredClone(each)).object);
     return {
       operation,
       manifest: object,
@@ -445,6 +448,30 @@ const assign = fc
     },
   ]);
 
+const eachContainer = (fields, range = 'object.spec.containers') =>
+  `Object{spec: Object.spec{containers: ${range}.map(c, Object.spec.containers{${fields}})}}`;
+const MERGES = [
+  eachContainer("name: c.name, imagePullPolicy: 'Always'"),
+  eachContainer(
+    "name: c.name, imagePullPolicy: 'Always'",
+    "object.spec.containers.filter(c, c.image.contains('acme'))",
+  ),
+  eachContainer("name: c.name, image: c.image.startsWith('ghcr.io/') ? c.image : 'ghcr.io/' + c.image"),
+  eachContainer('name: c.name, args: c.args'),
+  eachContainer('name: c.image'),
+  eachContainer('name: c.name', '(object.spec.containers + object.spec.containers)'),
+  eachContainer('name: c.name', 'object.spec.?initContainers.orValue([])'),
+  "Object{spec: Object.spec{priorityClassName: 'a'}}",
+  'Object{spec: Object.spec{priorityClassName: object.metadata.labels.app}}',
+  "Object{spec: Object.spec{nodeSelector: {'a': 'b'}}}",
+  "Object{metadata: Object.metadata{labels: {'app': 'a'}}, spec: Object.spec{hostPID: true}}",
+];
+const celMutation = fc.tuple(pick(...MERGES), fc.boolean()).map(([expression, isNative]) => (name) => {
+  const spec = { matchConstraints: constraintsOf('pods'), mutations: [applying(expression)] };
+  spec.matchConstraints.resourceRules[0].operations = ['CREATE', 'UPDATE'];
+  return isNative ? nativePolicy(name, spec) : [kyvernoPolicy(name, spec)];
+});
+
 const REGO_LINES = [
   'o.spec.a',
   'not o.spec.a.a',
@@ -507,7 +534,7 @@ const regoPolicy = few(few(pick(...REGO_LINES), 1), 1).map((bodies) => (name) =>
 export const POLICIES = {
   cel: celPolicy,
   kyverno: kyvernoValidation,
-  mutation: fc.oneof(kyvernoMutation, kyvernoMutation, assign),
+  mutation: fc.oneof(kyvernoMutation, kyvernoMutation, assign, celMutation, celMutation),
   rego: regoPolicy,
 };
 

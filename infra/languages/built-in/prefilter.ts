@@ -28,7 +28,7 @@ import {
   truth,
   unknown,
 } from '../../prefilter/predicate.ts';
-import type { Prefilter, Scene } from '../../prefilter/scene.ts';
+import { keepsOfPod, type Prefilter, type Scene } from '../../prefilter/scene.ts';
 import { call, constant, field, MAP, path, STRING, type Term } from '../../prefilter/terms.ts';
 
 type Doubt = (scene: Scene, params: never) => Predicate;
@@ -266,7 +266,19 @@ const DOUBTS: Record<string, Doubt> = {
   'verify-images': (scene, { images }: { images: string[] }) => someImage(scene, (image) => mayBeFrom(image, images)),
 };
 
+/** All that these read of a Pod. They have nothing to say of what an update leaves as it was. */
+const POD_PARTS: Record<string, string[]> = {
+  'allowed-registries': ['spec'],
+  'pinned-images': ['spec'],
+  'pod-security': ['spec', 'metadata.annotations'],
+  'registry-mirror': ['spec'],
+  'required-probes': ['spec'],
+  'required-resources': ['spec'],
+  'verify-images': ['spec'],
+};
+
 export function builtInPrefilter(name: string): Prefilter | undefined {
-  const doubt = DOUBTS[name];
-  return doubt && { doubt: doubt as Prefilter['doubt'] };
+  const doubt = DOUBTS[name] as Prefilter['doubt'] | undefined;
+  const parts = POD_PARTS[name];
+  return doubt && { doubt, passesOver: parts && ((scene) => keepsOfPod(scene, ...parts)) };
 }

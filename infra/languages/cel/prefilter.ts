@@ -237,10 +237,13 @@ function evaluateMacro(macro: Macro, names: Names): Result {
         given(yes, () => isDefined(results(scope))),
       );
     });
-    return only(
-      isSafe,
-      sequence((each) => scopes.some((scope) => given(keeps(scope).yes, () => holds(results(scope), each)))),
-    );
+    const source = range.length === 1 ? range[0]?.[1] : undefined;
+    return only(isSafe, {
+      ...sequence<CelValue>((each) =>
+        scopes.some((scope) => given(keeps(scope).yes, () => holds(results(scope), each))),
+      ),
+      from: source && (isTerm(source) ? source : source.kind === 'sequence' ? source.from : undefined),
+    });
   });
 }
 

@@ -54,6 +54,7 @@ import {
   constant,
   constantIn,
   field,
+  itemOf,
   LIST,
   MAP,
   NOTHING,
@@ -164,9 +165,13 @@ function evaluate(node: Node, current: JmesValue | undefined, variable: (name: s
     case 'Projection':
     case 'FilterProjection':
       return chain(here(node.left), (left) =>
-        asList(left, (items) =>
-          project(items, node.right, node.type === 'FilterProjection' ? node.condition : undefined),
-        ),
+        asList(left, (items) => {
+          // As in `containers[]`, which is the list itself and so can be counted.
+          const isWhole = node.type === 'Projection' && node.right.type === 'Identity' && isListOfMaps(left);
+          return isWhole
+            ? always(left)
+            : project(items, node.right, node.type === 'FilterProjection' ? node.condition : undefined);
+        }),
       );
     case 'ValueProjection':
       return chain(here(node.left), (map) => {
@@ -179,7 +184,11 @@ function evaluate(node: Node, current: JmesValue | undefined, variable: (name: s
       });
     case 'Flatten':
       return chain(here(node.child), (list) =>
-        asList(list, (items) => always(sequence((test) => items.some((item) => flattened(item, test))))),
+        asList(list, (items) => {
+          return always(
+            isListOfMaps(list) ? list : sequence<JmesValue>((test) => items.some((item) => flattened(item, test))),
+          );
+        }),
       );
     case 'MultiSelectList': {
       const members = node.children.map(here);
@@ -221,6 +230,8 @@ function evaluate(node: Node, current: JmesValue | undefined, variable: (name: s
       return untranslated('this JMESPath');
   }
 }
+
+const isListOfMaps = (value: JmesValue): boolean => isPlainTerm(value) && itemOf(value, 'items', 0).types === MAP;
 
 function flattened(item: JmesValue, test: (item: JmesValue) => Predicate): Predicate {
   if (!isPlainTerm(item)) return item.kind === 'sequence' ? item.some(test) : test(item);

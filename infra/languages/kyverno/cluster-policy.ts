@@ -119,14 +119,15 @@ function compileRule(
         ? actionsOf(failureAction ? { ...rule.value, validate: { failureAction } } : rule.value, policy.value.spec)
         : [{ enforce: true }];
     const isEnforcedItself = isEnforce(validate?.failureAction ?? policy.value.spec.validationFailureAction);
+    // Kyverno makes no allowance where only an override enforces the rule.
+    const allowsExistingUnder = (enforce: boolean): boolean | undefined =>
+      allowsExisting && validate?.allowExistingViolations !== false && (isEnforcedItself || !enforce);
     const settings = (enforce: boolean): object =>
       phase === 'mutate'
         ? { touchesManagedFields: text.includes('managedFields') }
         : {
             actions,
-            // Kyverno makes no allowance where only an override enforces the rule.
-            allowsExisting:
-              allowsExisting && validate?.allowExistingViolations !== false && (isEnforcedItself || !enforce),
+            allowsExisting: allowsExistingUnder(enforce),
             ignoresCleanup: !isForDeletions(rule.value),
           };
     return {
@@ -142,6 +143,7 @@ function compileRule(
       spec: rule.value,
       exceptions: exceptions.map((exception) => exception.match),
       usesRoles: readsRoles,
+      allowsExisting: actions.every(({ enforce }) => allowsExistingUnder(enforce)),
       selectors: [...filters, ...actions].flatMap(({ namespaceSelector }) => namespaceSelector ?? []),
       emit: (enforce) => (module) => {
         const data = module.data({ name, match, exclude, usesRoles, autogen, ...settings(enforce) });

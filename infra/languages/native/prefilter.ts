@@ -1,15 +1,11 @@
 // When a policy in the native form may have something to say, whichever engine it was written for.
 
-import { isRecord } from '../../../lib/json/json.ts';
-import { builtInShape } from '../../../lib/kubernetes/registry/built-in.ts';
-import type { ShapeRef } from '../../../lib/kubernetes/shape.ts';
 import type { ParamSource } from '../../../lib/languages/native/params.ts';
 import { once } from '../../../lib/support/remembered.ts';
 import type { PolicySpec } from '../../kubernetes/admission-policy.ts';
 import { every, holds, type Verdict } from '../../prefilter/cases.ts';
 import {
   and,
-  compare,
   equals,
   FALSE,
   given,
@@ -18,16 +14,14 @@ import {
   oneOf,
   or,
   type Predicate,
-  same,
-  some,
-  someKey,
   TRUE,
   truth,
   unknown,
 } from '../../prefilter/predicate.ts';
-import type { Prefilter, Scene } from '../../prefilter/scene.ts';
-import { BOOL, call, constant, constantIn, field, MAP, NULL, STRING, type Term } from '../../prefilter/terms.ts';
+import { keepsOfPod, type Prefilter, type Scene } from '../../prefilter/scene.ts';
+import { constantIn, field, NULL, type Term } from '../../prefilter/terms.ts';
 import { type CelValue, evaluateText, isTerm, judgeText, listIn, type Names, namesOf } from '../cel/prefilter.ts';
+import { canApply, isApplied, isScalarAt, mayHaveDuplicates } from './prefilter-merges.ts';
 
 type Logic = Partial<
   Pick<PolicySpec, 'variables' | 'matchConditions' | 'validations' | 'auditAnnotations' | 'mutations'>
@@ -86,9 +80,6 @@ export function doubtOfLogic(logic: Logic, scene: Scene, params: unknown, refuse
   return not(or(no, given(yes, passes)));
 }
 
-const isScalarAt = (place: Term, value: CelValue | undefined): Predicate =>
-  value && isTerm(value) ? and(is(value, STRING | BOOL), same(place, value)) : FALSE;
-
 /** A step of a JSON patch that sets a key to what it is. */
 function isIdle(step: CelValue, object: Term): Predicate {
   const [op, pointer] = ['op', 'path'].map((key) => {
@@ -112,40 +103,6 @@ function isIdle(step: CelValue, object: Term): Predicate {
   );
 }
 
-/** Some list whose items have keys holds more than one. */
-function mayHaveDuplicates(term: Term): Predicate {
-  const hasKeyedList = (ref: ShapeRef): boolean => {
-    const shape = builtInShape(ref);
-    if (typeof shape === 'string') return false;
-    if ('list' in shape) return Boolean(shape.keys ?? shape.set) || hasKeyedList(shape.list);
-    return 'map' in shape ? hasKeyedList(shape.map) : Object.values(shape.fields).some(hasKeyedList);
-  };
-  const shape = term.shape && hasKeyedList(term.shape) ? builtInShape(term.shape) : 'any';
-  if (typeof shape === 'string') return truth(!term.shape && term.kind !== 'constant');
-  if ('fields' in shape) return or(...Object.keys(shape.fields).map((key) => mayHaveDuplicates(field(term, key))));
-  if ('map' in shape) return someKey(term, (key) => mayHaveDuplicates(field(term, key)));
-  const isCrowded = shape.keys || shape.set ? compare('less', constant(1), call('size', term)) : FALSE;
-  return or(isCrowded, hasKeyedList(shape.list) ? some(term, mayHaveDuplicates) : FALSE);
-}
-
-/** Only for fields that the kind is known to have, since a merge fails on any other. */
-function isApplied(patch: CelValue, place: Term, typeName = 'Object'): Predicate {
-  const shape = place.shape && builtInShape(place.shape);
-  if (!shape || shape === 'any') return unknown('an ApplyConfiguration for a custom resource');
-  if (typeof shape === 'string') return isScalarAt(place, patch);
-  const written = isTerm(patch) && constantIn(patch);
-  const fields =
-    patch.kind === 'made'
-      ? [...patch.fields]
-      : isRecord(written) && Object.entries(written).map(([key, value]) => [key, constant(value)] as const);
-  const isMisnamed = patch.kind === 'made' && patch.typeName !== undefined && patch.typeName !== typeName;
-  if (!fields || isMisnamed || 'list' in shape || shape.atomic) return unknown('this ApplyConfiguration');
-  return and(
-    is(place, MAP),
-    ...fields.map(([key, value]) => isApplied(value, field(place, key), `${typeName}.${key}`)),
-  );
-}
-
 /** The policy runs once for each params object. An entry's `params` come before the binding's. */
 export function forEachParams(
   source: ParamSource | undefined,
@@ -160,6 +117,21 @@ export function forEachParams(
   const isFound =
     source.namespace || (homes.length === 0 && !source.namespaced) ? TRUE : oneOf(field(request, 'namespace'), homes);
   return or(not(isFound), ...source.objects.map(doubt));
+}
+
+/** Kyverno changes only those fields of a Pod's spec that an update itself does. */
+export function mergesIntoKeptSpec(logic: Logic, scene: Scene): Predicate {
+  const [mutation, ...others] = logic.mutations ?? [];
+  const expression = mutation?.applyConfiguration?.expression;
+  if (!expression || others.length > 0 || logic.auditAnnotations?.length) return FALSE;
+  return given(keepsOfPod(scene, 'spec'), () => {
+    const names = namesFor(logic, scene, null);
+    const { yes, no } = meetsConditions(logic, scene, null, names);
+    const merges = holds(evaluateText(expression, names), (patch) =>
+      patch.kind === 'made' && String([...patch.fields.keys()]) === 'spec' ? canApply(patch, scene.object) : FALSE,
+    );
+    return or(no, and(yes, merges));
+  });
 }
 
 export function nativePrefilter(

@@ -3,7 +3,7 @@
 import { given, not, or, type Predicate } from '../../../prefilter/predicate.ts';
 import { changesTemplate, type Prefilter, podScene, type Scene, withRequest } from '../../../prefilter/scene.ts';
 import { field, type Term } from '../../../prefilter/terms.ts';
-import { doubtOfLogic, meetsConditions } from '../../native/prefilter.ts';
+import { doubtOfLogic, meetsConditions, mergesIntoKeptSpec } from '../../native/prefilter.ts';
 import type { CelPolicySpec } from './documents.ts';
 
 /** `exceptions` are the PolicyExceptions that name it. With `mutatesTemplates`, autogen applies it to workloads. */
@@ -27,6 +27,7 @@ export function celPrefilter(
         return doubtOf(withRequest({ ...pod, object, oldObject }, { object, oldObject }));
       });
     },
+    passesOver: (scene) => mergesIntoKeptSpec(spec, scene),
     excepted: (scene) => or(...exceptions.map((exception) => not(meetsConditions(exception, scene).no))),
   };
 }

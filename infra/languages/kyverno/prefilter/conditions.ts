@@ -48,7 +48,7 @@ import { fits, isAmount, mayBeAmount, ofListed } from './scalars.ts';
 import { type Variables, valueIn } from './variables.ts';
 
 /** A verdict that also says where nothing fails, whichever it is. */
-interface Safe extends Verdict {
+export interface Safe extends Verdict {
   isSafe: Predicate;
 }
 

@@ -1,4 +1,4 @@
-// When a rule of a ClusterPolicy may have something to say. An update is judged as a creation, which finds at least as much.
+// When a rule of a ClusterPolicy may have something to say.
 
 import type { Json } from '../../../../lib/json/json.ts';
 import type { Labels } from '../../../../lib/kubernetes/selector.ts';
@@ -26,16 +26,28 @@ import {
   truth,
   unknown,
 } from '../../../prefilter/predicate.ts';
-import { type Prefilter, type Scene, selectsLabels } from '../../../prefilter/scene.ts';
-import { constant, constantIn, field, LIST, MAP, NULL, PRESENT, path, type Term } from '../../../prefilter/terms.ts';
+import { keepsOfPod, type Prefilter, type Scene, selectsLabels, withRequest } from '../../../prefilter/scene.ts';
+import {
+  constant,
+  constantIn,
+  field,
+  LIST,
+  MAP,
+  NULL,
+  opaque,
+  PRESENT,
+  path,
+  type Term,
+} from '../../../prefilter/terms.ts';
 import { isPlainTerm, type JmesResult, type JmesValue } from '../../jmespath/prefilter.ts';
 import { doubtOfLogic, forEachParams, meetsConditions } from '../../native/prefilter.ts';
 import { fateOnDelete, isForDeletions } from '../common/deletion.ts';
 import type { CompiledRule } from '../rules/compiler.ts';
 import type { Changes, Checks, Loop, RuleSpec } from '../rules/documents.ts';
-import { judgeConditions } from './conditions.ts';
+import { judgeConditions, type Safe } from './conditions.ts';
 import { leavesAlone } from './merges.ts';
 import { fitOf } from './patterns.ts';
+import { partsJudged, partsMerged } from './pod-parts.ts';
 import { fits, fitsAny } from './scalars.ts';
 import { canFill, found, query, type Variables, withElement, withEntries } from './variables.ts';
 
@@ -51,9 +63,10 @@ export function rulesPrefilter(
   rules: readonly CompiledRule[],
   { phase, selected, matchConditions }: Surroundings,
 ): Prefilter {
+  const readsCluster = ({ usesRoles, selectors }: CompiledRule): boolean =>
+    usesRoles || selectors.some((selector) => selected[JSON.stringify(selector)] === undefined);
   const doubtOf = (rule: CompiledRule, scene: Scene, params: unknown): Predicate => {
-    if (rule.usesRoles || rule.selectors.some((selector) => selected[JSON.stringify(selector)] === undefined))
-      return unknown('its match reads the cluster');
+    if (readsCluster(rule)) return unknown('its match reads the cluster');
     return given(isMatched(rule, scene), () => {
       const variables = withEntries({ scene, names: new Map() }, rule.spec.context);
       const { no, isSafe } = judgeConditions(rule.spec.preconditions, variables);
@@ -75,6 +88,10 @@ export function rulesPrefilter(
       const { yes, no } = meetsConditions({ matchConditions }, scene);
       return and(not(no), or(not(yes), ...rules.map((rule) => doubtOf(rule, scene, params))));
     },
+    passesOver: (scene) =>
+      given(truth(!matchConditions?.length && !rules.some(readsCluster)), () =>
+        and(...rules.map((rule) => passesOver(rule, scene))),
+      ),
     // An exception that covers a request says so in an annotation.
     excepted: (scene) =>
       or(
@@ -83,6 +100,24 @@ export function rulesPrefilter(
         ),
       ),
   };
+}
+
+/** An update of a Pod that leaves alone all that the rule would judge or change. */
+function passesOver(rule: CompiledRule, scene: Scene): Predicate {
+  const { validate, mutate, verifyImages, context, preconditions } = rule.spec;
+  const parts =
+    rule.phase === 'mutate' ? partsMerged(mutate, scene.object) : rule.allowsExisting && partsJudged(validate);
+  const conditionsIn = (each: Scene): Safe =>
+    judgeConditions(preconditions, withEntries({ scene: each, names: new Map() }, context));
+  return given(parts && !verifyImages ? keepsOfPod(scene, ...parts) : FALSE, () => {
+    if (rule.phase === 'mutate') return conditionsIn(scene).isSafe;
+    // The old Pod is judged as if nobody in particular were creating it.
+    const objects = { object: scene.oldObject, oldObject: constant(null) };
+    const userInfo = opaque({ what: 'a rule that depends on the user' }, MAP);
+    const request = { ...objects, userInfo, operation: constant('CREATE') };
+    const before = withRequest({ ...scene, ...objects, operation: 'CREATE' }, request);
+    return and(conditionsIn(scene).isSafe, isMatched(rule, before), conditionsIn(before).yes);
+  });
 }
 
 function isMatched({ match, exclude }: CompiledRule, scene: Scene): Predicate {

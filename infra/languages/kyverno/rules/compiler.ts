@@ -119,6 +119,8 @@ export interface CompiledRule {
   /** The `match` of each PolicyException that names it. */
   exceptions: Filters[];
   usesRoles: boolean;
+  /** Under each of its actions, an update passes when the old object fails too. */
+  allowsExisting: boolean;
   needs: Partial<Needs>[];
   emit(enforce: boolean): Emit;
 }

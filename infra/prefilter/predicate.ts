@@ -50,7 +50,7 @@ export type Predicate = {
 export const TRUE: Predicate = { kind: 'true', key: 'true' };
 export const FALSE: Predicate = { kind: 'false', key: 'false' };
 
-const MAX_KEY_LENGTH = 400_000;
+export const MAX_KEY_LENGTH = 400_000;
 
 /** Ends a lowering, whose policy then always calls. */
 export class Untranslatable extends Error {}

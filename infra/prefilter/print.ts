@@ -1,6 +1,6 @@
 import { remembered } from '../../lib/support/remembered.ts';
-import { Facts } from './facts.ts';
-import { COMPARISONS, join, PLAIN_QUANTITY, type Predicate, type Scalar } from './predicate.ts';
+import { Facts, typesNeededBy } from './facts.ts';
+import { and, COMPARISONS, has, join, PLAIN_QUANTITY, type Predicate, type Scalar } from './predicate.ts';
 import { partsOf } from './simplify.ts';
 import {
   ABSENT,
@@ -29,6 +29,8 @@ export interface Printed {
   cost: number;
   /** Its outermost operator, if that binds less tightly than `!`. */
   operator?: '&&' | '||' | '==';
+  /** Its negation, where that takes no further step. */
+  opposite?: string;
 }
 
 /** The longest text that a condition searches, and the longest that the endpoint is trusted to. */
@@ -71,13 +73,21 @@ export function piece(text: string, extra = 0, operator?: Printed['operator']): 
 }
 
 export function joined(operator: '&&' | '||', given: readonly Printed[]): Printed {
-  const parts = [...new Map(given.map((part) => [part.text, part])).values()];
-  if (parts.length < 2) return parts[0] ?? piece(String(operator === '&&'));
+  const neutral = String(operator === '&&');
+  const parts = [...new Map(given.flatMap((part) => (part.text === neutral ? [] : [[part.text, part]]))).values()];
+  if (parts.length < 2) return parts[0] ?? piece(neutral);
   const texts = parts.map((part) => (operator === '&&' && part.operator === '||' ? `(${part.text})` : part.text));
   return { text: texts.join(` ${operator} `), operator, cost: parts.reduce((sum, { cost }) => sum + cost, 0) };
 }
 
-function negated({ text, cost, operator }: Printed): Printed {
+const OPPOSITES = { '==': '!=', '>': '<=' };
+
+function related(left: string, relation: keyof typeof OPPOSITES, right: string | number, extra = 0): Printed {
+  return { ...piece(`${left} ${relation} ${right}`, extra, '=='), opposite: `${left} ${OPPOSITES[relation]} ${right}` };
+}
+
+function negated({ text, cost, operator, opposite }: Printed): Printed {
+  if (opposite) return { text: opposite, cost, operator, opposite: text };
   // The parser drops a double negation only when it stands bare.
   return { text: operator || text.startsWith('!') ? `!(${text})` : `!${text}`, cost: cost + 1 };
 }
@@ -90,7 +100,7 @@ export function looped(range: string, name: string, body: Printed, count: number
 /** Where a part of a predicate stands. */
 interface Place {
   facts: Facts;
-  /** The names of the variables of the loops around it, by key. */
+  /** The names of the variables of the loops around it, by key, and any other names for roots. */
   names: ReadonlyMap<string, string>;
   depth: number;
   /** The result that leads to a call. */
@@ -128,7 +138,7 @@ class Guarded {
   }
 
   bound(value: string, most: number, hasSize: Printed = piece('true')): void {
-    const excess = piece(`size(${value}) > ${most}`, 0, '==');
+    const excess = related(`size(${value})`, '>', most);
     this.#excesses.push([this.#guards.length, hasSize.text === 'true' ? excess : joined('&&', [hasSize, excess])]);
   }
 
@@ -137,7 +147,11 @@ class Guarded {
     if (!(possible & wanted)) return piece('false');
     if (!(possible & ~wanted)) {
       const [chain, isOptional] = this.#access(term);
-      return piece(isOptional ? `${chain}.hasValue()` : 'true');
+      // `has` is one step, and `hasValue` two.
+      const [, holder, key] = /^([^?]*)\.\?(\w+)$/.exec(chain) ?? [];
+      const isInMap =
+        holder && term.kind === 'field' && term.of.kind !== 'root' && this.#facts.typesOf(term.of) === MAP;
+      return piece(isInMap ? `has(${holder}.${key})` : isOptional ? `${chain}.hasValue()` : 'true');
     }
     const names = TYPE_NAMES.filter(([type]) => type & possible & wanted);
     if (wanted & possible & ~NULL && !(possible & ~wanted & ~NULL) && names.length > 1)
@@ -171,7 +185,7 @@ class Guarded {
       case 'constant':
         return [literal(term.value as Scalar), false];
       case 'root':
-        return [term.name, false];
+        return [this.#place.names.get(term.name) ?? term.name, false];
       case 'item':
         return [this.#place.names.get(term.key) as string, false];
       case 'call': {
@@ -203,8 +217,8 @@ class Guarded {
   }
 }
 
-export function print(test: Predicate, bounds: Bounds): Printed {
-  return write(test, { facts: new Facts(), names: new Map(), depth: 0, toward: true, bounds });
+export function print(test: Predicate, bounds: Bounds, names: Place['names'] = new Map()): Printed {
+  return write(test, { facts: new Facts(), names, depth: 0, toward: true, bounds });
 }
 
 function write(test: Predicate, place: Place): Printed {
@@ -263,7 +277,7 @@ function writeOneOf(term: Term, values: readonly Scalar[], guarded: Guarded): Pr
     if (list.length > 1 && typeof list[0] === 'string') return piece(`${value} in [${texts.join(', ')}]`, extra, '==');
     const side =
       term.kind === 'call' && !Number.isSafeInteger(list[0]) && term.types & NUMBER ? `dyn(${value})` : value;
-    return texts.map((text) => piece(`${side} == ${text}`, text.length / 10, '=='));
+    return texts.map((text) => related(side, '==', text, text.length / 10));
   });
   return joined('||', tests);
 }
@@ -325,23 +339,48 @@ function writeLoop({ item, body }: Loop, place: Place): Printed {
   return withCalls([item.range], whole);
 }
 
-function writeJunction(kind: 'and' | 'or', parts: readonly Predicate[], place: Place): Printed {
+/** The outermost place that may be absent, and without which the test is false. */
+function neededBy(test: Predicate, facts: Facts): Term | undefined {
+  const outermost = (term: Term): Term | undefined =>
+    term.kind === 'field' && term.name.kind === 'constant'
+      ? (outermost(term.of) ?? (facts.typesOf(term) & ABSENT ? term : undefined))
+      : undefined;
+  if (test.kind === 'and') return test.parts.map((part) => neededBy(part, facts)).find(Boolean);
+  const [term] = test.kind === 'large' || test.kind === 'long' ? [test.term] : (typesNeededBy(test)[0] ?? []);
+  return term && outermost(term);
+}
+
+/** Most of what policies look for is absent, so the tests of each optional part go behind one test for that part. */
+function behindPresence(parts: readonly Predicate[], facts: Facts): Predicate[] {
+  const groups = new Map<string, [Term | undefined, Predicate[]]>();
+  for (const part of parts) {
+    const needed = neededBy(part, facts);
+    remembered(groups, needed?.key ?? '', (): [Term | undefined, Predicate[]] => [needed, []])[1].push(part);
+  }
+  return [...groups.values()].flatMap(([needed, own]) =>
+    needed && (own.length > 1 || own[0]?.kind === 'exists') ? and(has(needed), join('or', own)) : own,
+  );
+}
+
+function writeJunction(kind: 'and' | 'or', given: readonly Predicate[], place: Place): Printed {
   const facts = new Facts(place.facts);
   const here = { ...place, facts };
-  const loops = kind === 'or' ? parts.filter((part): part is Loop => part.kind === 'exists') : [];
-  const shared = place.toward ? loops.filter((each) => isShareable(each, place)) : [];
+  const loops = kind === 'or' && place.toward ? given.filter((part): part is Loop => part.kind === 'exists') : [];
+  const shareable = loops.filter((each) => isShareable(each, place));
+  const shared = shareable.length > 1 ? shareable : [];
   // A loop that gives way is true for a large range already.
-  const ranges = new Set(place.toward ? loops.map(({ item }) => item.range.key) : []);
-  const written = parts.flatMap((part) => {
-    if ((part.kind === 'large' && ranges.has(part.term.key)) || (shared.length > 1 && shared.includes(part as Loop)))
-      return [];
+  const ranges = new Set(loops.map(({ item }) => item.range.key));
+  const parts = given.filter(
+    (part) => !(part.kind === 'large' && ranges.has(part.term.key)) && !shared.includes(part as Loop),
+  );
+  const written = (kind === 'or' ? behindPresence(parts, facts) : parts).map((part) => {
     const printed = write(part, here);
     // A comparison of two terms may give way before it has looked at the second.
     const bare = part.kind === 'not' ? part.of : part;
     if (bare.kind !== 'compare' || bare.right.kind === 'constant') facts.assume(part, kind === 'and');
     return printed;
   });
-  return joined(kind === 'and' ? '&&' : '||', [...written, ...(shared.length > 1 ? writeShared(shared, here) : [])]);
+  return joined(kind === 'and' ? '&&' : '||', [...written, ...writeShared(shared, here)]);
 }
 
 /** A list of containers, which can be reached with no guard. */

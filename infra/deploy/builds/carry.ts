@@ -4,7 +4,7 @@
 import { PHASES } from '../../../lib/fleet/plan.ts';
 import { intersectRules } from '../../../lib/kubernetes/rule.ts';
 import { remembered } from '../../../lib/support/remembered.ts';
-import { coversReasons, isAlways } from '../../prefilter/condition.ts';
+import { coversReasons, isAlways } from '../../prefilter/reasons.ts';
 import { entryKey, isSingleVersion } from '../manifests/entries.ts';
 import {
   type Assignment,

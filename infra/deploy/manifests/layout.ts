@@ -13,7 +13,8 @@ import { allOfSelectors, type LabelSelector } from '../../../lib/kubernetes/sele
 import { selectorDigest } from '../../../lib/policy/match.ts';
 import { changesCluster, rightsFor } from '../../../lib/policy/needs.ts';
 import { isReinvoked, type Policy } from '../../../lib/policy/policy.ts';
-import type { Condition, Reasons } from '../../prefilter/condition.ts';
+import type { Condition } from '../../prefilter/condition.ts';
+import type { Reasons } from '../../prefilter/reasons.ts';
 import { cutEntries, failsOpen } from './entries.ts';
 import { needsEveryStatusWrite } from './exclusions.ts';
 import { acceptedRules } from './platforms.ts';

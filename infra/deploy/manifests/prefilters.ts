@@ -4,8 +4,10 @@ import { type Cluster, failurePolicyOf } from '../../../lib/fleet/definition.ts'
 import type { Fleet } from '../../../lib/fleet/fleet.ts';
 import type { PlannedPolicy } from '../../../lib/fleet/plan.ts';
 import { isReinvoked } from '../../../lib/policy/policy.ts';
-import { type Condition, conditionOf, isAlways, type Reasons, reasonsOf } from '../../prefilter/condition.ts';
+import { type Condition, conditionOf } from '../../prefilter/condition.ts';
 import { type Disjunct, disjunctsOf } from '../../prefilter/doubts.ts';
+import type { Reasons } from '../../prefilter/reasons.ts';
+import { isAlways, reasonsOf } from '../../prefilter/reasons.ts';
 import { cellName, cellsOf } from '../../prefilter/scene.ts';
 import { reachesLaterChanges } from './entries.ts';
 

@@ -64,8 +64,8 @@ export function matchesScalar(term: Term, pattern: Json): Predicate {
     .map((choice) => and(...choice.split('&').map((each) => matchesTerm(term, each.trim()))));
   return or(
     listed,
-    /[|&<>!]|^\s|\s$|\d-/.test(pattern) || isAmount(pattern) ? equals(term, pattern) : FALSE,
     ...choices,
+    /[|&<>!]|^\s|\s$|\d-/.test(pattern) || isAmount(pattern) ? equals(term, pattern) : FALSE,
   );
 }
 

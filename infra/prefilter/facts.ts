@@ -6,7 +6,7 @@ import { ABSENT, ANY, constantIn, LIST, MAP, STRING, type Term, typeOfValue } fr
 const holderOf = (name: Term): number => (typeof constantIn(name) === 'number' ? LIST : MAP);
 
 /** A test of a computed value may give way at a limit, and then shows nothing. */
-function isPlain(term: Term): boolean {
+export function isPlain(term: Term): boolean {
   return term.kind === 'field' ? isPlain(term.of) && isPlain(term.name) : term.kind !== 'call';
 }
 

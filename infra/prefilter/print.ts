@@ -1,5 +1,5 @@
 import { remembered } from '../../lib/support/remembered.ts';
-import { Facts, typesNeededBy } from './facts.ts';
+import { Facts, isPlain, typesNeededBy } from './facts.ts';
 import { and, COMPARISONS, has, join, PLAIN_QUANTITY, type Predicate, type Scalar } from './predicate.ts';
 import { partsOf } from './simplify.ts';
 import {
@@ -341,9 +341,10 @@ function writeLoop({ item, body }: Loop, place: Place): Printed {
 
 /** The outermost place that may be absent, and without which the test is false. */
 function neededBy(test: Predicate, facts: Facts): Term | undefined {
+  // No fact is kept about a part of a computed value, so testing for one would never end.
   const outermost = (term: Term): Term | undefined =>
-    term.kind === 'field' && term.name.kind === 'constant'
-      ? (outermost(term.of) ?? (facts.typesOf(term) & ABSENT ? term : undefined))
+    term.kind === 'field' && isPlain(term) && term.name.kind === 'constant'
+      ? (outermost(term.of) ?? (facts.typesOf(term) & term.types & ABSENT ? term : undefined))
       : undefined;
   if (test.kind === 'and') return test.parts.map((part) => neededBy(part, facts)).find(Boolean);
   const [term] = test.kind === 'large' || test.kind === 'long' ? [test.term] : (typesNeededBy(test)[0] ?? []);

@@ -156,6 +156,7 @@ function celOver(terms, lists) {
       each.map((a) => `'a' in ${a}`),
       each.map((a) => `size(${a}) > 1`),
       each.map((a) => `${a}.split('/')[0].lowerAscii() == 'ghcr.io'`),
+      each.map((a) => `!(${a}.split('/')[0] in ['a', 'b']) && !${a}.split('/')[0].endsWith('.io')`),
       each.map((a) => `quantity(${a}).isLessThan(quantity('1Gi'))`),
       each.map((a) => (/\.\w+$/.test(a) ? `has(${a})` : `type(${a}) == string`)),
     );

@@ -6,7 +6,7 @@ import type { StateSource } from '../../cluster/state.ts';
 import { type Cluster, cappedEnforcement, type Exception, type PolicySettings } from '../../fleet/definition.ts';
 import { excludedNamespaces } from '../../fleet/exclusions.ts';
 import { matchUnder } from '../../fleet/settings.ts';
-import { ownNamespaceIn } from '../../installation/names.ts';
+import { isConfigurationName, ownNamespaceIn } from '../../installation/names.ts';
 import type { KubernetesObject } from '../../kubernetes/types.ts';
 import type { Cleanup } from '../../policy/cleanup.ts';
 import { SummarizedError } from '../../support/errors.ts';
@@ -86,7 +86,7 @@ function isOurOwn({ apiVersion, metadata: { namespace, name = '' } }: Kubernetes
   const isOurPlace = namespace
     ? namespace === ownNamespaceIn(cluster)
     : /^(rbac\.|admissionregistration\.)/.test(apiVersion);
-  return isOurPlace && /^pratique(-|$)/.test(name);
+  return isOurPlace && (name.startsWith('pratique-') || isConfigurationName(name));
 }
 
 function noting(state: LiveState, failures: unknown[]): StateSource {

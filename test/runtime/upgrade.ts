@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { execSync } from 'node:child_process';
-import { readFileSync, rmSync, symlinkSync } from 'node:fs';
+import { cpSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { test } from 'node:test';
 import { hashCredential } from '../../lib/fleet/credentials.ts';
@@ -34,6 +34,8 @@ test('a stack of the last release is upgraded, and then judges by one whole plan
   const earlier = checkoutOfRelease();
   const [plane, moto] = await Promise.all([startControlPlane(), startMoto()]);
   const { folder, project } = copyOfCheckout();
+  // The user's project is as that release wrote it.
+  cpSync(join(earlier, 'infra/starter/policies'), join(project, 'policies'), { recursive: true });
   const functions: any = {};
   let gateway;
   t.after(() =>

@@ -10,7 +10,8 @@ interface Group {
   namespace: string | undefined;
   kind: RequestKind & { id: number };
   count: number;
-  periods?: Map<number, number>;
+  /** The counts of consecutive periods. Maps would add 50 MB to the peak on a large log. */
+  periods?: { first: number; counts: number[] };
 }
 
 export class RequestGroups {
@@ -34,7 +35,7 @@ export class RequestGroups {
     return [...this.#groups.values()].map(({ kind: { id: _, ...kind }, periods, ...group }) => ({
       ...group,
       ...kind,
-      periods: periods && [...periods],
+      periods: periods && entriesOf(periods),
     }));
   }
 
@@ -45,7 +46,7 @@ export class RequestGroups {
 
   #widen(periodMs: number): void {
     for (const group of this.#groups.values()) {
-      const narrow = group.periods ?? [];
+      const narrow = entriesOf(group.periods);
       group.periods = undefined;
       for (const [period, count] of narrow) addTo(group, Math.floor((period * this.#periodMs) / periodMs), count);
     }
@@ -56,15 +57,23 @@ export class RequestGroups {
     const apart = this.#groups;
     this.#groups = new Map();
     this.isByNamespace = false;
-    for (const { cluster, kind, count, periods = [] } of apart.values()) {
+    for (const { cluster, kind, count, periods } of apart.values()) {
       const group = this.#groupOf(cluster, undefined, kind);
       group.count += count;
-      for (const [period, inPeriod] of periods) addTo(group, period, inPeriod);
+      for (const [period, inPeriod] of entriesOf(periods)) addTo(group, period, inPeriod);
     }
   }
 }
 
 function addTo(group: Group, period: number, count: number): void {
-  group.periods ??= new Map();
-  group.periods.set(period, (group.periods.get(period) ?? 0) + count);
+  group.periods ??= { first: period, counts: [0] };
+  const { periods } = group;
+  for (; periods.first > period; periods.first--) periods.counts.unshift(0);
+  const index = period - periods.first;
+  while (periods.counts.length <= index) periods.counts.push(0);
+  periods.counts[index] = (periods.counts[index] as number) + count;
+}
+
+function entriesOf(periods: Group['periods']): [period: number, count: number][] {
+  return (periods?.counts ?? []).flatMap((count, index) => (count > 0 ? [[(periods?.first ?? 0) + index, count]] : []));
 }

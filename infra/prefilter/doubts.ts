@@ -174,6 +174,12 @@ function judgeOf(fleet: Fleet, { settings }: PlannedPolicy): Judge {
   });
 }
 
+/** Why running this mutation on its own result may change that further. */
+export function compoundingOf(fleet: Fleet, planned: PlannedPolicy): Cause | undefined {
+  const { prefilter, at } = judgeOf(fleet, planned).loaded;
+  return prefilter?.compounds && planned.action !== 'audit' ? { what: prefilter.compounds, at } : undefined;
+}
+
 /** The reasons to call one policy. They do not depend on any enforcement, so that lowering one never waits for an apply. */
 export function disjunctsOf(fleet: Fleet, cluster: Cluster, planned: PlannedPolicy): Disjunct[] {
   const judge = judgeOf(fleet, planned);

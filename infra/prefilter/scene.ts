@@ -42,6 +42,8 @@ export interface Prefilter {
   passesOver?(scene: Scene): Predicate;
   /** Like `doubt`, for the exceptions that its own engine applies. A layout need not send these. */
   excepted?(scene: Scene): Predicate;
+  /** For a mutation: why a second run on its own result may change that further. */
+  compounds?: string;
   /** The endpoint's meter is the API server's, which a long text can exhaust. */
   metersText?: boolean;
 }

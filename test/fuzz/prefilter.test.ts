@@ -3,6 +3,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
+import { prefilterNotes } from '../../infra/deploy/manifests/prefilter-notes.ts';
 import { WIDGETS } from '../support/custom-resources.ts';
 import { clusterPolicy } from '../support/kyverno.ts';
 import { applying, nativePolicy } from '../support/native.ts';
@@ -222,4 +223,19 @@ test('an older Pod that fails the policies can be relabelled with no call, and n
     [false, false],
   ]);
   assert.deepEqual((await called(running('nginx:2', { a: '1' })))[1], [true, true]);
+});
+
+test('a merge that builds on its own result has no second entry, which would apply it twice', async () => {
+  const layoutFor = async (app) => {
+    const patchStrategicMerge = { metadata: { labels: { '(tier)': 'web', app } } };
+    const documents = { 'merge.yaml': clusterPolicy('merge', { mutate: { patchStrategicMerge } }) };
+    const { fleet, pair } = await loadPrefiltered(projectFolder({}, documents));
+    const { layout, cluster } = await pair();
+    const [{ prefilter, latePrefilter }] = layout.mutate;
+    return [Boolean(prefilter), Boolean(latePrefilter), prefilterNotes(fleet, cluster).join()];
+  };
+  assert.deepEqual(await layoutFor('{{ request.namespace }}'), [true, true, '']);
+  const [isSkipped, isRepeated, notes] = await layoutFor('team-{{ request.object.metadata.labels.app }}');
+  assert.deepEqual([isSkipped, isRepeated], [false, false]);
+  assert.match(String(notes), /^merge makes every .* call: its patch may read what it writes \(policies\/merge\.yaml/);
 });

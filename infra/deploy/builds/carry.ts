@@ -73,9 +73,12 @@ function sends(entry: LayoutEntry, demand: Demand): boolean {
   );
 }
 
-function callsFor({ prefilter, latePrefilter, reinvoked }: LayoutEntry, { reasons, lateReasons }: Demand): boolean {
+function callsFor(
+  { prefilter, latePrefilter, reinvoked }: LayoutEntry,
+  { reasons, lateReasons, compounds }: Demand,
+): boolean {
   if (!prefilter) return true;
-  if (!reasons || !coversReasons(prefilter.reasons, reasons)) return false;
+  if ((compounds && latePrefilter) || !reasons || !coversReasons(prefilter.reasons, reasons)) return false;
   const always = Object.entries(prefilter.reasons).filter(([, digests]) => isAlways(digests));
   return !reinvoked || coversReasons({ ...latePrefilter?.reasons, ...Object.fromEntries(always) }, lateReasons ?? {});
 }

@@ -70,6 +70,8 @@ export interface Demand extends Traffic {
   reasons?: Reasons;
   /** When it must be called after the other webhooks. */
   lateReasons?: Reasons;
+  /** It must not be called a second time unless another webhook has changed the object. */
+  compounds?: true;
 }
 
 /** What a plan asks of a layout: one demand for each policy, in order. */

@@ -8,10 +8,13 @@ import { formatPosition } from '../../input/diagnostics.ts';
 import { disjunctsOf } from '../../prefilter/doubts.ts';
 import type { Predicate } from '../../prefilter/predicate.ts';
 import { TRUE } from '../../prefilter/predicate.ts';
-import { cellName, groupsBeside } from '../../prefilter/scene.ts';
+import { type Cell, cellName, cellsOf, groupsBeside } from '../../prefilter/scene.ts';
 import { partsOf } from '../../prefilter/simplify.ts';
+import type { Cause } from '../../prefilter/terms.ts';
 import { printable } from '../../terminal/output.ts';
+import { cutEntries, failsOpen } from './entries.ts';
 import { layoutOf } from './layout.ts';
+import { unrepeatableIn } from './prefilters.ts';
 
 const MOST_NAMED = 3;
 
@@ -38,14 +41,21 @@ function describeWrites(cells: Iterable<string>): string {
 export function prefilterNotes(fleet: Fleet, cluster: Cluster): string[] {
   if (!cluster.prefilter) return [];
   const byCause = new Map<string, Set<string>>();
+  const note = (policy: string, cause: Cause | undefined, cell: Cell): void => {
+    if (groupsBeside(cell).length > 0) return;
+    const why = cause
+      ? `${cause.what}${cause.at ? ` (${formatPosition(cause.at)})` : ''}`
+      : 'it has something to say of each';
+    remembered(byCause, JSON.stringify([policy, why]), () => new Set()).add(cellName(cell));
+  };
   for (const planned of PHASES.flatMap((phase) => fleet.plan(cluster, phase).policies)) {
-    for (const { test, cell, policy, cause } of disjunctsOf(fleet, cluster, planned)) {
-      if (!holdsAlways(test) || groupsBeside(cell).length > 0) continue;
-      const why = cause
-        ? `${cause.what}${cause.at ? ` (${formatPosition(cause.at)})` : ''}`
-        : 'it has something to say of each';
-      remembered(byCause, JSON.stringify([policy, why]), () => new Set()).add(cellName(cell));
-    }
+    for (const { test, cell, policy, cause } of disjunctsOf(fleet, cluster, planned))
+      if (holdsAlways(test)) note(policy, cause, cell);
+  }
+  for (const entry of cutEntries(fleet.plan(cluster, 'mutate'), (planned) => failsOpen(planned, cluster))) {
+    const cells = cellsOf(entry.flatMap(({ policy }) => policy.match.rules));
+    for (const [{ policy }, cause] of unrepeatableIn(entry, fleet))
+      for (const cell of cells) note(policy.name, cause, cell);
   }
   const { layout } = layoutOf(fleet, cluster);
   const pastLimit = PHASES.flatMap((phase) => layout[phase].flatMap(({ prefilter }) => prefilter?.gaveWay ?? []));

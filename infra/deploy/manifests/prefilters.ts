@@ -5,11 +5,21 @@ import type { Fleet } from '../../../lib/fleet/fleet.ts';
 import type { PlannedPolicy } from '../../../lib/fleet/plan.ts';
 import { isReinvoked } from '../../../lib/policy/policy.ts';
 import { type Condition, conditionOf } from '../../prefilter/condition.ts';
-import { type Disjunct, disjunctsOf } from '../../prefilter/doubts.ts';
+import { compoundingOf, type Disjunct, disjunctsOf } from '../../prefilter/doubts.ts';
 import type { Reasons } from '../../prefilter/reasons.ts';
 import { isAlways, reasonsOf } from '../../prefilter/reasons.ts';
 import { cellName, cellsOf } from '../../prefilter/scene.ts';
+import type { Cause } from '../../prefilter/terms.ts';
 import { reachesLaterChanges } from './entries.ts';
+
+/** Its second entry may call after the first has, which would apply these mutations twice. So it is never skipped. */
+export function unrepeatableIn(entry: readonly PlannedPolicy[], fleet: Fleet): [PlannedPolicy, Cause][] {
+  if (!entry.every(({ policy }) => isReinvoked(policy)) || !entry.some(reachesLaterChanges)) return [];
+  return entry.flatMap((planned) => {
+    const cause = compoundingOf(fleet, planned);
+    return cause ? [[planned, cause]] : [];
+  });
+}
 
 /** With neither, each request that the entry's rules match calls. */
 export function prefiltersOf(
@@ -17,6 +27,7 @@ export function prefiltersOf(
   fleet: Fleet,
   cluster: Cluster,
 ): { prefilter?: Condition; latePrefilter?: Condition } {
+  if (unrepeatableIn(entry, fleet).length > 0) return {};
   const audience = {
     cells: cellsOf(entry.flatMap(({ policy }) => policy.match.rules)),
     ignoresFailures: failurePolicyOf(cluster) === 'Ignore',
@@ -39,10 +50,14 @@ export function reasonsFor(
   planned: PlannedPolicy,
   fleet: Fleet,
   cluster: Cluster,
-): { reasons: Reasons; lateReasons?: Reasons } {
+): { reasons: Reasons; lateReasons?: Reasons; compounds?: true } {
   const needed = disjunctsOf(fleet, cluster, planned).filter(({ optional }) => !optional);
   const late = lateDisjuncts(planned, fleet, cluster);
-  return { reasons: reasonsOf(needed), ...(late.length > 0 && { lateReasons: reasonsOf(late) }) };
+  return {
+    reasons: reasonsOf(needed),
+    ...(late.length > 0 && { lateReasons: reasonsOf(late) }),
+    ...(compoundingOf(fleet, planned) && { compounds: true }),
+  };
 }
 
 /** Only its own, since the other mutations have run by then. */

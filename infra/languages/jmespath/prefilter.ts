@@ -184,11 +184,11 @@ function evaluate(node: Node, current: JmesValue | undefined, variable: (name: s
       });
     case 'Flatten':
       return chain(here(node.child), (list) =>
-        asList(list, (items) => {
-          return always(
+        asList(list, (items) =>
+          always(
             isListOfMaps(list) ? list : sequence<JmesValue>((test) => items.some((item) => flattened(item, test))),
-          );
-        }),
+          ),
+        ),
       );
     case 'MultiSelectList': {
       const members = node.children.map(here);

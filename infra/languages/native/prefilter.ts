@@ -145,6 +145,7 @@ export function nativePrefilter(
       : FALSE;
   return {
     metersText: true,
+    compounds: logic.reinvocationPolicy === 'IfNeeded' ? 'each call runs it twice' : undefined,
     doubt: (scene, own) =>
       forEachParams(source, scene, own, (params) => or(runsAgain(scene, params), doubtOfLogic(logic, scene, params))),
   };

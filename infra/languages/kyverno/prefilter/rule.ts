@@ -44,6 +44,7 @@ import { doubtOfLogic, forEachParams, meetsConditions } from '../../native/prefi
 import { fateOnDelete, isForDeletions } from '../common/deletion.ts';
 import type { CompiledRule } from '../rules/compiler.ts';
 import type { Changes, Checks, Loop, RuleSpec } from '../rules/documents.ts';
+import { mayCompound } from './compounding.ts';
 import { judgeConditions, type Safe } from './conditions.ts';
 import { leavesAlone } from './merges.ts';
 import { fitOf } from './patterns.ts';
@@ -84,6 +85,7 @@ export function rulesPrefilter(
   };
   return {
     metersText: Boolean(matchConditions?.length) || rules.some(({ spec }) => spec.validate?.cel),
+    compounds: rules.some(({ spec }) => mayCompound(spec.mutate)) ? 'its patch may read what it writes' : undefined,
     doubt(scene, params) {
       const { yes, no } = meetsConditions({ matchConditions }, scene);
       return and(not(no), or(not(yes), ...rules.map((rule) => doubtOf(rule, scene, params))));

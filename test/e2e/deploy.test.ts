@@ -287,6 +287,8 @@ describe('serverless, against moto', needs('moto_server'), () => {
     }
 
     before(async () => {
+      // A template depends on the stack that is deployed, and these are for a new one.
+      assert.equal((await fetch(`${moto.url}/moto-api/reset`, { method: 'POST' })).status, 200);
       const state = { server: 'https://127.0.0.1:6443', token: { ssm: '/pratique/test' } };
       const endpoint = {
         domain: 'admission.example.com',

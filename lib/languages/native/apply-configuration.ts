@@ -18,12 +18,30 @@ export function applyConfiguration(object: JsonObject, value: Value, schema: Sch
   const merged = applyDespiteDuplicates(object, value, schema);
   const duplicate = findDuplicate(object, schema.root, schema.shapes);
   if (duplicate) throw new Fault(BAD_OBJECT, `${BAD_OBJECT}: ${duplicate}`);
-  const lost = schema.root === UNKNOWN_KIND && findLostItems({ ...object, metadata: null }, merged, '');
+  return merged;
+}
+
+/** As releases after 1.34 merge, which take an object that has two items with one key. */
+export function applyDespiteDuplicates(object: JsonObject, value: Value, { root, shapes }: Schema): JsonObject {
+  const patch = readPatch(object, value, root, shapes);
+  const atomics = findAtomics(patch, root, shapes, '');
+  if (atomics.length > 0) throw new Fault(ATOMIC, `${ATOMIC}: ${atomics.join(', ')}`);
+  return mergeObject(object, patch, root, shapes);
+}
+
+/** As server-side apply merges: an atomic field is replaced, and the object may have duplicate keys. */
+export function applyServerSide(object: JsonObject, value: Value, { root, shapes }: Schema): JsonObject {
+  return mergeObject(object, readPatch(object, value, root, shapes), root, shapes);
+}
+
+function mergeObject(object: JsonObject, patch: JsonObject, root: ShapeRef, shapes: Shapes): JsonObject {
+  const merged = merge(object, patch, root, shapes) as JsonObject;
+  const lost = root === UNKNOWN_KIND && findLostItems({ ...object, metadata: null }, merged, '');
   if (lost) throw new Fault(UNKNOWN_LIST, `${UNKNOWN_LIST}: ${lost}`);
   return merged;
 }
 
-/** The API server would merge such a list by keys that we do not know, or refuse to touch it. */
+/** A cluster knows the kind's schema, and might merge such a list by its keys. */
 function findLostItems(before: Json, after: Json | undefined, path: string): string | undefined {
   if (before === after) return undefined;
   if (Array.isArray(before)) {
@@ -34,19 +52,6 @@ function findLostItems(before: Json, after: Json | undefined, path: string): str
   return Object.entries(before)
     .map(([key, member]) => findLostItems(member, getOwn(after as JsonObject, key), `${path}.${key}`))
     .find(Boolean);
-}
-
-/** As releases after 1.34 merge, which take an object that has two items with one key. */
-export function applyDespiteDuplicates(object: JsonObject, value: Value, { root, shapes }: Schema): JsonObject {
-  const patch = readPatch(object, value, root, shapes);
-  const atomics = findAtomics(patch, root, shapes, '');
-  if (atomics.length > 0) throw new Fault(ATOMIC, `${ATOMIC}: ${atomics.join(', ')}`);
-  return merge(object, patch, root, shapes) as JsonObject;
-}
-
-/** As server-side apply merges: an atomic field is replaced, and the object may have duplicate keys. */
-export function applyServerSide(object: JsonObject, value: Value, { root, shapes }: Schema): JsonObject {
-  return merge(object, readPatch(object, value, root, shapes), root, shapes) as JsonObject;
 }
 
 function readPatch({ apiVersion, kind }: JsonObject, value: Value, root: ShapeRef, shapes: Shapes): JsonObject {

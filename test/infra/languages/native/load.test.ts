@@ -134,23 +134,24 @@ test("the manual's example does what it says, with any line ending", async () =>
   }
 });
 
-test('an ApplyConfiguration drops no item from a list of a kind whose schema is not known', async () => {
-  const mutations = [applying("Object{spec: Object.spec{ports: [Object.spec.ports{name: 'metrics'}]}}")];
-  const { mutate } = await loadHandlers(
-    projectFolder({}, { 'a.yaml': nativePolicy('a', { on: 'widgets', mutations }) }),
-  );
-  const answerTo = async (spec) => {
-    const widget = {
-      apiVersion: 'example.com/v1',
-      kind: 'Widget',
-      metadata: { name: 'w', labels: { case: 'a' } },
-      spec,
-    };
-    return (await mutate(reviewOf(widget))).response;
-  };
-  const { allowed, status } = await answerTo({ ports: [{ name: 'http' }] });
-  assert.equal(allowed, false);
-  assert.match(status.message, /cannot be merged without the CustomResourceDefinition under policies\/: \.spec\.ports/);
-  const { patch } = await answerTo({ hosts: ['a'] });
-  assert.deepEqual(JSON.parse(atob(patch)), [{ op: 'add', path: '/spec/ports', value: [{ name: 'metrics' }] }]);
-});
+const ADDS_A_PORT = [applying("Object{spec: Object.spec{ports: [Object.spec.ports{name: 'metrics'}]}}")];
+const ON_WIDGETS = { matchConstraints: { resourceRules: [rule('widgets')] }, mutations: ADDS_A_PORT };
+
+for (const [dialect, policy] of Object.entries({
+  native: nativePolicy('a', ON_WIDGETS),
+  Kyverno: kyvernoPolicy('a', ON_WIDGETS),
+  'server-side': kyvernoPolicy('a', { ...ON_WIDGETS, evaluation: { useServerSideApply: true } }),
+})) {
+  test(`a ${dialect} ApplyConfiguration drops no item from a list of a kind whose schema is not known`, async () => {
+    const { mutate } = await loadHandlers(projectFolder({}, { 'a.yaml': policy }));
+    const answerTo = async (spec) => (await mutate(reviewOf({ ...object('example.com/v1', 'Widget'), spec }))).response;
+    const { allowed, status } = await answerTo({ ports: [{ name: 'http' }] });
+    assert.equal(allowed, false);
+    assert.match(
+      status.message,
+      /cannot be merged without the CustomResourceDefinition under policies\/: \.spec\.ports/,
+    );
+    const { patch } = await answerTo({ hosts: ['a'] });
+    assert.deepEqual(JSON.parse(atob(patch)), [{ op: 'add', path: '/spec/ports', value: [{ name: 'metrics' }] }]);
+  });
+}

@@ -3,6 +3,7 @@
 
 import { readFileSync, statSync } from 'node:fs';
 import { dirname, relative, resolve, sep } from 'node:path';
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { RE2JS } from 're2js';
 import { isRecord } from '../../../lib/json/json.ts';
 import type { AdmissionRequest } from '../../../lib/kubernetes/request.ts';
@@ -94,7 +95,7 @@ function read<T>(path: string, base: string, schema = manifestSchema): Source<T>
 export const suites: TestFormat = {
   claims: (path) =>
     statSync(path, { throwIfNoEntry: false })?.isFile() === true &&
-    /^(\xef\xbb\xbf)?[{\s]*"?apiVersion"?: *["']?test\.gatekeeper\.sh\//m.test(readFileSync(path, 'latin1')),
+    /^[{\s]*"?apiVersion"?: *["']?test\.gatekeeper\.sh\//m.test(legacyHookDecode(readFileSync(path))),
   fixturesOf(path, files) {
     const folder = dirname(path);
     try {

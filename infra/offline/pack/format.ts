@@ -1,11 +1,11 @@
 // A pack is one JavaScript module: a project's policies, and the `check` of the release that compiled them. So no
 // release has to run another's policies. Its first line says what it is, and can be read without running it.
 
-import { readFileSync } from 'node:fs';
 import { messageOf } from '../../../lib/support/errors.ts';
 import { importCode } from '../../codegen/import-code.ts';
 import { VERSION } from '../../codegen/own-files.ts';
 import { UserError } from '../../input/diagnostics.ts';
+import { readText } from '../../input/files.ts';
 
 export interface Pack {
   /** Takes the arguments of `check`, prints the result, and gives the exit status. */
@@ -22,14 +22,7 @@ export async function openPack(file: string): Promise<Pack> {
   const refuse = (message: string, help?: string): never => {
     throw new UserError(message, help, { file });
   };
-  let code = '';
-  try {
-    const bytes = readFileSync(file);
-    // PowerShell saves a download as UTF-16.
-    code = new TextDecoder(bytes[0] === 0xff && bytes[1] === 0xfe ? 'utf-16le' : 'utf-8').decode(bytes);
-  } catch (error) {
-    refuse((error as NodeJS.ErrnoException).code === 'ENOENT' ? 'no such file' : messageOf(error));
-  }
+  const code = readText(file);
   const [, build, version = ''] =
     HEADER.exec(code) ?? refuse('is not a pack', '"pratique build --pack FILE" writes one');
   if (version.localeCompare(VERSION, 'en', { numeric: true }) > 0) {

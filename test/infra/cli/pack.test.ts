@@ -131,6 +131,7 @@ describe('a pack', needs('opa', 'helm', 'kustomize', 'git'), () => {
     assert.match(await outcome(text.slice(0, text.length / 2)), /^2 .*is damaged/);
     assert.match(await outcome('process.exit(7)'), /^2 a.pack: error: is not a pack/);
     assert.equal(await outcome(`\ufeff${text.replaceAll('\n', '\r\n')}`), '0 ');
+    assert.equal(await outcome(Buffer.from(`\ufeff${text}`, 'utf16le').swap16()), '0 ');
   });
 
   test('the exception that it proposes, saved as a file of its own, lets in that workload and no other', async () => {

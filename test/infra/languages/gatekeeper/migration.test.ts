@@ -104,6 +104,31 @@ describe('moving from Gatekeeper', needs('opa'), () => {
     assert.doesNotMatch(stderr, /is not used/);
   });
 
+  test('a suite that was saved as UTF-16 runs, and one in another encoding is named', async () => {
+    const suite = `# Zoë's
+apiVersion: test.gatekeeper.sh/v1alpha1
+kind: Suite
+tests:
+  - name: a
+    template: ../policies/template.yaml
+    constraint: ../policies/constraint.yaml
+    cases: [{ name: b, object: pod.yaml, assertions: [{ violations: yes }] }]
+`;
+    const [never, everywhere] = ruleFor('never', 'msg := "no"');
+    const testWith = (bytes) =>
+      pratique([
+        'test',
+        '--project',
+        projectFolder(
+          {},
+          { 'template.yaml': never, 'constraint.yaml': everywhere },
+          { 'suites/suite.yaml': bytes, 'suites/pod.yaml': pod() },
+        ),
+      ]);
+    assert.match((await testWith(Buffer.from(`\ufeff${suite}`, 'utf16le'))).output, /1 passed, 0 failed/);
+    assert.match((await testWith(Buffer.from(suite, 'latin1'))).output, /suite\.yaml.*is not UTF-8 text/s);
+  });
+
   test("import takes a cluster's objects, and its Config spares namespaces in that cluster alone", async () => {
     const sparing = (name) => config({ match: [{ excludedNamespaces: [name], processes: ['*'] }] });
     const served = (object) => ({

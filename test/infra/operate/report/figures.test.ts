@@ -284,7 +284,7 @@ test('with too many namespaces to keep apart, the totals stay exact', () => {
       groups.isByNamespace,
       ...groups.list().map(({ namespace, count, periods }) => [namespace, count, String(periods)]),
     ],
-    [false, [undefined, 61_000, '1,30500,0,30500']],
+    [false, [undefined, 61_000, '0,30500,1,30500']],
   );
 });
 

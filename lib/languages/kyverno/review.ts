@@ -41,7 +41,7 @@ export interface Review {
   context: RuleContext;
   reads: Reads;
   /** The names of the PolicyExceptions that have covered it so far. */
-  covering?: Set<string>;
+  covering?: string[];
   ignoresExceptions?: boolean;
 }
 
@@ -68,17 +68,26 @@ export function isValid({ expires }: Validity, { context, ignoresExceptions }: R
 
 export function noteExceptions(exceptions: readonly Validity[], { context, covering }: Review): void {
   if (exceptions.length > 0) context.annotate('exception', exceptions.map(({ name }) => name).join(', '));
-  for (const { name } of exceptions) covering?.add(name);
+  for (const { name } of exceptions) covering?.push(name);
 }
 
 /** Where exceptions have left `work` with nothing, gives what it would have made without them, and marks that as excused. */
-export function excusing<T>(review: Review, work: (review: Review) => T, isNothing: (result: T) => boolean): T {
-  const covering = new Set<string>();
-  const result = work({ ...review, covering });
-  const [name] = covering;
-  if (name === undefined || !review.context.excuse || !isNothing(result)) return result;
-  review.context.excuse(name);
-  return work({ ...review, ignoresExceptions: true });
+function settleExcusing<T>(
+  request: AdmissionRequest,
+  context: RuleContext,
+  work: (review: Review) => T,
+  isNothing: (result: T) => boolean,
+): T | Promise<T> {
+  const reads = new Reads(context);
+  return settle(() => {
+    const covering: string[] = [];
+    // Written out, since a spread here adds a tenth to the cost of ten rules.
+    const result = work({ request, context, reads, covering });
+    const [name] = covering;
+    if (name === undefined || !context.excuse || !isNothing(result)) return result;
+    context.excuse(name);
+    return work({ request, context, reads, ignoresExceptions: true });
+  });
 }
 
 /** A registry is not asked about what is excused, since its being out of reach may be the very reason. */
@@ -90,9 +99,9 @@ export function mutateExcusing(
   mutate: (review: Review) => KubernetesObject,
 ): PureMutator['mutate'] {
   return (request, context) =>
-    settleReview(request, context, (review) =>
-      calls?.length ? mutate(review) : excusing(review, mutate, (object) => object === request.object),
-    );
+    calls?.length
+      ? settleReview(request, context, mutate)
+      : settleExcusing(request, context, mutate, (object) => object === request.object);
 }
 
 export interface ContainerViolation extends Violation {
@@ -117,8 +126,7 @@ export function judging(
     review.ignoresExceptions && traits.calls?.length ? UNASKED : violations(judge(review));
   return {
     ...traits,
-    validate: (request, context) =>
-      settleReview(request, context, (review) => excusing(review, find, (found) => found.length === 0)),
+    validate: (request, context) => settleExcusing(request, context, find, (found) => found.length === 0),
     verdictOn: (request, context) => settleReview(request, context, judge),
   };
 }

@@ -235,7 +235,7 @@ export function imageValidation(traits: Omit<ValidatingPolicy, 'validate'>, load
     ...traits,
     async validate(request, context) {
       const policy = loaded();
-      const covering = new Set<string>();
+      const covering: string[] = [];
       const review: Review = { request, context, reads: new Reads(context), covering };
       const run = async (fresh: boolean): Promise<ValidationRun> =>
         settle(() => {

@@ -11,6 +11,8 @@ const ajv = new Ajv({
   strict: false,
   validateSchema: false,
   meta: false,
+  // A command uses each schema only a few times, so tidying its code costs more than it saves.
+  code: { optimize: false },
 });
 
 const TYPE_NAMES: Record<string, string> = {
